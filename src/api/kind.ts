@@ -1,0 +1,34 @@
+import type { KubeObject } from "./core/meta.ts";
+
+/** Where a kind of object lives in the API, and what its objects look like. */
+export interface Kind<T extends KubeObject = KubeObject> {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+  /** Never set: it only carries the type. */
+  readonly object?: T;
+}
+
+export function clusterKind<T extends KubeObject>(apiVersion: string, kind: string, plural: string): Kind<T> {
+  return { apiVersion, kind, plural, namespaced: false };
+}
+
+export function namespacedKind<T extends KubeObject>(apiVersion: string, kind: string, plural: string): Kind<T> {
+  return { apiVersion, kind, plural, namespaced: true };
+}
+
+export function groupOf(apiVersion: string): string {
+  const slash = apiVersion.indexOf("/");
+  return slash < 0 ? "" : apiVersion.slice(0, slash);
+}
+
+/** `Kind.group`. The kind alone is ambiguous: Karpenter and HyperShift both have a NodePool. */
+export function kindId({ apiVersion, kind }: { apiVersion: string; kind: string }): string {
+  const group = groupOf(apiVersion);
+  return group ? `${kind}.${group}` : kind;
+}
+
+export function isKind<T extends KubeObject>(kind: Kind<T>, object: KubeObject): object is T {
+  return object.kind === kind.kind && groupOf(object.apiVersion) === groupOf(kind.apiVersion);
+}
