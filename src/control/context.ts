@@ -1,0 +1,45 @@
+import type { Registry } from "prom-client";
+import type { KubeObject } from "../api/core/meta.ts";
+import type { Cloud } from "../cloud/cloud.ts";
+import type { Cluster } from "../kube/cluster.ts";
+import type { SoldOut } from "../model/offering.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import type { Clock } from "../runtime/clock.ts";
+import type { Log } from "../runtime/log.ts";
+import type { SnapshotStore } from "../snapshot/store.ts";
+import type { Gate } from "./limit/gate.ts";
+
+/** The cluster as decisions see it, kept current from the caches. */
+export interface View {
+  readonly store: SnapshotStore;
+  /** Cheap: only what changed is rebuilt. */
+  snapshot(): Snapshot;
+  /** Calls back after each change that could alter a decision. */
+  onChange(listener: () => void): void;
+  /** Keeps offerings out of plans for a few minutes. */
+  markSoldOut(offerings: readonly SoldOut[]): void;
+}
+
+export interface Events {
+  /** Writes a Kubernetes event in the background, unless it repeats a recent one. Never throws. */
+  record(about: KubeObject, type: "Normal" | "Warning", reason: string, message: string): void;
+}
+
+/** All that a control loop may touch. It lasts for one term as leader. */
+export interface Context {
+  readonly cluster: Cluster;
+  readonly cloud: Cloud;
+  readonly clock: Clock;
+  readonly log: Log;
+  readonly events: Events;
+  readonly metrics: Registry;
+  readonly view: View;
+  readonly gate: Gate;
+  /** Seeded in simulations. At least 0 and below 1. */
+  readonly random: () => number;
+  /** Aborts on shutdown, or when the Lease is lost. */
+  readonly signal: AbortSignal;
+}
+
+/** Runs until the signal aborts. It handles its own errors: a rejection ends the process. */
+export type Loop = (context: Context) => Promise<void>;

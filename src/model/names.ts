@@ -1,0 +1,14 @@
+export { durationMillis } from "../api/duration.ts";
+export {
+  CAPACITY_TYPE_LABEL,
+  DISRUPTED_TAINT,
+  DO_NOT_DISRUPT_ANNOTATION,
+  HOSTNAME_LABEL,
+  INITIALIZED_LABEL,
+  INSTANCE_TYPE_LABEL,
+  LEAVING_TAINT,
+  NODE_POOL_LABEL,
+  REGISTERED_LABEL,
+  STEERING_TAINT,
+  ZONE_LABEL,
+} from "../api/names.ts";

@@ -1,0 +1,50 @@
+import type { Labels } from "./requirements.ts";
+import type { Resources } from "./resources.ts";
+
+export type CapacityType = "reserved" | "spot" | "on-demand";
+
+export interface Reservation {
+  readonly id: string;
+  /** Instances that can still start in it. NodePools that share a reservation share this count. */
+  readonly available: number;
+}
+
+/** One way to buy an instance type. */
+export interface Offering {
+  readonly zone: string;
+  readonly capacityType: CapacityType;
+  /** What it adds to its type's labels: zone, capacity type and the like. Shared between types, so it can key a Map. */
+  readonly labels: Labels;
+  /** Dollars for the instance alone. Reserved capacity is paid for already, so its price is next to nothing. */
+  readonly pricePerHour: number;
+  readonly priceIsEstimate: boolean;
+  /** False while it is sold out. */
+  readonly available: boolean;
+  readonly reservation?: Reservation;
+}
+
+/** An instance type as one node class would boot it. */
+export interface InstanceType {
+  readonly name: string;
+  readonly family: string;
+  readonly labels: Labels;
+  /** Labels that the launch may choose, with their values, the default first: tenancy, for one. */
+  readonly labelChoices?: Readonly<Record<string, readonly string[]>>;
+  readonly capacity: Resources;
+  readonly allocatable: Resources;
+  /** Volumes that it can attach, by CSI driver. A driver that is not named has no limit. */
+  readonly attachLimits: Resources;
+  /** Dollars for its disks. Decisions weigh it; reported prices leave it out. */
+  readonly diskCostPerHour: number;
+  /** Bare metal or accelerated: never an alternative for pods that an ordinary type holds. */
+  readonly special: boolean;
+  readonly offerings: readonly Offering[];
+}
+
+/** Offerings to avoid for a while. A field that is left out matches any value. */
+export interface SoldOut {
+  readonly instanceType?: string;
+  readonly zone?: string;
+  readonly capacityType?: CapacityType;
+  readonly reservationId?: string;
+}
