@@ -34,6 +34,8 @@ export interface Kept {
 export interface Disruption {
   readonly moves: readonly Move[];
   readonly kept: readonly Kept[];
+  /** Nodes that later moves are expected to remove. A pod that is evicted onto one of them would be evicted again. */
+  readonly leaving: readonly string[];
   /** When time alone could change the answer; infinite if never. */
   readonly revisitAtMillis: number;
 }
