@@ -1,11 +1,15 @@
 import type { Registry } from "prom-client";
 import type { KubeObject } from "../api/core/meta.ts";
+import type { NodeObject } from "../api/core/node.ts";
+import type { NodeClaimObject } from "../api/node-claim.ts";
 import type { Cloud } from "../cloud/cloud.ts";
 import type { Cluster } from "../kube/cluster.ts";
 import type { SoldOut } from "../model/offering.ts";
+import type { Settings } from "../model/settings.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import type { Clock } from "../runtime/clock.ts";
 import type { Log } from "../runtime/log.ts";
+import type { Platform } from "../snapshot/platform.ts";
 import type { SnapshotStore } from "../snapshot/store.ts";
 import type { Gate } from "./limit/gate.ts";
 
@@ -14,10 +18,14 @@ export interface View {
   readonly store: SnapshotStore;
   /** Cheap: only what changed is rebuilt. */
   snapshot(): Snapshot;
-  /** Calls back after each change that could alter a decision. */
+  /** Calls back after each change that could alter a decision, `store.observe` included. */
   onChange(listener: () => void): void;
   /** Keeps offerings out of plans for a few minutes. */
   markSoldOut(offerings: readonly SoldOut[]): void;
+  /** The Node with the NodeClaim's provider ID. */
+  nodeOf(claim: NodeClaimObject): NodeObject | undefined;
+  /** The NodeClaim with the Node's provider ID. */
+  claimOf(node: NodeObject): NodeClaimObject | undefined;
 }
 
 export interface Events {
@@ -29,6 +37,9 @@ export interface Events {
 export interface Context {
   readonly cluster: Cluster;
   readonly cloud: Cloud;
+  readonly platform: Platform;
+  /** As the operator gave them. A snapshot's may differ, as while steering is suspended. */
+  readonly settings: Settings;
   readonly clock: Clock;
   readonly log: Log;
   readonly events: Events;

@@ -1,0 +1,42 @@
+import type { ObjectRef } from "../../api/core/meta.ts";
+import { PLANNED_PODS_ANNOTATION } from "../../api/names.ts";
+import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
+import { MOVE_ANNOTATION, parseMovePart } from "../../model/move-record.ts";
+import type { Context } from "../context.ts";
+import { isLive } from "../ownership.ts";
+import { update } from "../writes.ts";
+
+/** An object's annotations may hold 256 KiB in all. A pod that does not fit in is planned again. */
+const LONGEST_LIST = 200_000;
+
+export function plannedPodsOf(claim: NodeClaimObject | undefined): string[] {
+  return claim?.metadata.annotations?.[PLANNED_PODS_ANNOTATION]?.split(",").filter(Boolean) ?? [];
+}
+
+export function joinPlannedPods(podIds: Iterable<string>): string {
+  const list = [...new Set(podIds)].join(",");
+  return list.length <= LONGEST_LIST ? list : list.slice(0, list.lastIndexOf(",", LONGEST_LIST));
+}
+
+export function podRefOf(podId: string): ObjectRef {
+  const slash = podId.indexOf("/");
+  return { namespace: podId.slice(0, slash), name: podId.slice(slash + 1) };
+}
+
+/** A replacement is kept for pods that are yet to be evicted, until its move ends. Zero for any other NodeClaim. */
+export function heldUntilMillis(claim: NodeClaimObject): number {
+  const text = claim.metadata.annotations?.[MOVE_ANNOTATION];
+  const part = text === undefined ? undefined : parseMovePart(text);
+  return part?.role === "Replacement" ? part.deadlineMillis : 0;
+}
+
+/** Keeps room on a NodeClaim's node for more pods. The steering loop then lets them in. */
+export async function planPods(context: Context, claimName: string, podIds: readonly string[]): Promise<void> {
+  const claim = context.cluster.cache(NODE_CLAIMS).get({ name: claimName });
+  if (!isLive(claim)) return;
+  await update(context, NODE_CLAIMS, claim, (current) => {
+    const before = plannedPodsOf(current);
+    const list = joinPlannedPods([...before, ...podIds]);
+    return list === before.join(",") ? undefined : { metadata: { annotations: { [PLANNED_PODS_ANNOTATION]: list } } };
+  });
+}
