@@ -1,0 +1,30 @@
+import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
+import type { Context } from "../context.ts";
+import { countDisrupted } from "../metrics.ts";
+import { isLive, poolNameOf } from "../ownership.ts";
+import { setConditions } from "../writes.ts";
+
+export interface Why {
+  /** For the `DisruptionReason` condition, and so for the events on evicted pods. */
+  readonly reason: string;
+  /** The same in snake case. */
+  readonly metric: string;
+  readonly event: string;
+  readonly message: string;
+}
+
+/** The point of no return: deletes the NodeClaim, and termination does the rest. False where it was leaving already. */
+export async function removeClaim(context: Context, claim: NodeClaimObject, why: Why): Promise<boolean> {
+  const { cluster, view, events, log } = context;
+  const { reason, message } = why;
+  const condition = { type: "DisruptionReason", status: "True", reason, message };
+  const current = await setConditions(context, NODE_CLAIMS, claim, [condition]);
+  if (!isLive(current)) return false;
+  const node = view.nodeOf(current);
+  await cluster.delete(NODE_CLAIMS, current.metadata, { uid: current.metadata.uid });
+  countDisrupted(context, current, why.metric);
+  for (const about of node ? [current, node] : [current]) events.record(about, "Normal", why.event, message);
+  const names = { nodeClaim: current.metadata.name, node: node?.metadata.name, nodePool: poolNameOf(current) };
+  log.info({ ...names, reason, why: message }, "removing a node");
+  return true;
+}

@@ -1,0 +1,50 @@
+import { conditionOf, millisOf } from "../../../api/core/meta.ts";
+import type { NodeClaimObject } from "../../../api/node-claim.ts";
+import type { Cloud, Instance } from "../../../cloud/cloud.ts";
+import type { Context } from "../../context.ts";
+
+/** How long a launch that was under way at the deletion may take to show in a listing. */
+const LAUNCH_SHOWS_WITHIN_MILLIS = 120_000;
+const LISTING_LASTS_MILLIS = 5000;
+/** Reasons of `Launched=False` that say for certain that no instance started. */
+const NEVER_STARTED: ReadonlySet<string | undefined> = new Set([
+  "SoldOut",
+  "Unauthorized",
+  "Invalid",
+  "NotAdmitted",
+  "InsufficientCapacityError",
+]);
+
+interface Listing {
+  readonly atMillis: number;
+  readonly instances: Promise<Instance[]>;
+}
+
+const listings = new WeakMap<Cloud, Listing>();
+
+/** One listing serves all the NodeClaims of a burst that failed. */
+function recentListing({ cloud, clock }: Context): Listing {
+  const last = listings.get(cloud);
+  if (last && clock.nowMillis() < last.atMillis + LISTING_LASTS_MILLIS) return last;
+  const listing = { atMillis: clock.nowMillis(), instances: cloud.list() };
+  listings.set(cloud, listing);
+  listing.instances.catch(() => listings.delete(cloud));
+  return listing;
+}
+
+/**
+ * Looks for the instance of a deleted NodeClaim that holds no provider ID: the launch may be in flight, or its reply
+ * may have been lost. `Unknown` until a listing is late enough to be believed.
+ */
+export async function findUnrecordedInstance(
+  context: Context,
+  claim: NodeClaimObject,
+): Promise<Instance | "None" | "Unknown"> {
+  const { atMillis, instances } = recentListing(context);
+  const found = (await instances).find(({ claimName }) => claimName === claim.metadata.name);
+  if (found) return found;
+  const launched = conditionOf(claim.status?.conditions, "Launched");
+  if (launched?.status === "False" && NEVER_STARTED.has(launched.reason)) return "None";
+  const deletedAt = millisOf(claim.metadata.deletionTimestamp) ?? atMillis;
+  return atMillis >= deletedAt + LAUNCH_SHOWS_WITHIN_MILLIS ? "None" : "Unknown";
+}
