@@ -33,6 +33,10 @@ export const HASH_VERSION = "tenon-v1";
 /** On a NodeClaim: the pods that it was launched for, as `namespace/name` joined by commas. */
 export const PLANNED_PODS_ANNOTATION = "tenon.sh/planned-pods";
 
+/** On the Namespace `PAUSE_NAMESPACE`: no voluntary disruption starts before this time. */
+export const PAUSE_ANNOTATION = "tenon.sh/pause-disruption-until";
+export const PAUSE_NAMESPACE = "kube-system";
+
 export const UNREGISTERED_TAINT = "karpenter.sh/unregistered";
 export const DISRUPTED_TAINT = "karpenter.sh/disrupted";
 /** `NoSchedule`, with the NodeClaim's name as its value: keeps a new node for the pods planned on it. */
