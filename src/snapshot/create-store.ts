@@ -1,0 +1,173 @@
+import { PODS } from "../api/core/kinds.ts";
+import { type KubeObject, millisOf, type ObjectRef } from "../api/core/meta.ts";
+import type { PodObject } from "../api/core/pod.ts";
+import { type Kind, kindId } from "../api/kind.ts";
+import { PAUSE_ANNOTATION, PAUSE_NAMESPACE } from "../api/names.ts";
+import type { DaemonSet } from "../model/pod.ts";
+import type { Resources } from "../model/resources.ts";
+import type { Settings } from "../model/settings.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { Derived, memoLast, steadyList } from "./memo.ts";
+import { PoolResolver } from "./node-pools.ts";
+import { NodeResolver } from "./nodes.ts";
+import { PodIndex } from "./pod-index.ts";
+import { asAdmitted } from "./read-workloads.ts";
+import type { Observations, SnapshotStore, StoreOptions } from "./store.ts";
+import type { Shelf } from "./table.ts";
+import { createTables, type NamespaceFacts } from "./tables.ts";
+
+/** The kinds to list or watch for a snapshot. */
+export const SNAPSHOT_KINDS: readonly Kind[] = [
+  PODS,
+  ...Object.values(createTables()).map((shelf: Shelf) => shelf.kind),
+];
+
+export function createSnapshotStore(options: StoreOptions): SnapshotStore {
+  return new Store(options);
+}
+
+function joiner<T>(): (a: readonly T[], b: readonly T[]) => readonly T[] {
+  return memoLast((a: readonly T[], b: readonly T[]) => [...a, ...b]);
+}
+
+/** A pause whose end cannot be read does not end. */
+function withPause(settings: Settings, until: string | undefined): Settings {
+  if (until === undefined) return settings;
+  return {
+    ...settings,
+    pausedUntilMillis: Math.max(settings.pausedUntilMillis, pauseEnd(until) ?? Number.POSITIVE_INFINITY),
+  };
+}
+
+function pauseEnd(until: string): number | undefined {
+  return /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/i.test(until) ? millisOf(until) : undefined;
+}
+
+class Store implements SnapshotStore {
+  readonly #tables = createTables();
+  readonly #pods: PodIndex;
+  readonly #shelves: ReadonlyMap<string, Shelf>;
+  readonly #pools: PoolResolver;
+  readonly #nodes: NodeResolver;
+  readonly #admitted = new Derived<DaemonSet>();
+  readonly #lastAdmitted = new WeakMap<DaemonSet, DaemonSet>();
+  readonly #steadyDaemonSets = steadyList<DaemonSet>();
+  readonly #steadyWarnings = steadyList<string>();
+  readonly #workloads = joiner<Snapshot["workloads"][number]>();
+  readonly #limits = joiner<Snapshot["clusterLimits"][number]>();
+  readonly #settings = memoLast(withPause);
+  readonly #attachLimits = memoLast((entries: readonly (readonly [string, Resources])[]) => new Map(entries));
+  readonly #namespaces = memoLast(
+    (all: readonly NamespaceFacts[]) => new Map(all.map(({ name, labels }) => [name, labels])),
+  );
+  #observations: Observations;
+  #volumesChanged = false;
+
+  constructor(options: StoreOptions) {
+    this.#pods = new PodIndex(options, this);
+    const shelves: Shelf[] = [this.#pods, ...Object.values(this.#tables)];
+    this.#shelves = new Map(shelves.map((shelf) => [kindId(shelf.kind), shelf]));
+    this.#pools = new PoolResolver(options);
+    this.#nodes = new NodeResolver(options.platform);
+    this.#observations = {
+      settings: options.settings,
+      soldOut: [],
+      learnedAllocatable: new Map(),
+      backedOffPools: new Map(),
+      heldSlots: [],
+      outsideLimits: [],
+    };
+  }
+
+  put(object: KubeObject): boolean {
+    return this.#change(object, (shelf) => shelf.put(object));
+  }
+
+  delete(object: KubeObject): boolean {
+    return this.#change(object, (shelf) => shelf.delete(object.metadata));
+  }
+
+  observe(observations: Partial<Observations>): void {
+    this.#observations = { ...this.#observations, ...observations };
+  }
+
+  get<T extends KubeObject>(kind: Kind<T>, ref: ObjectRef): T | undefined {
+    return this.#shelves.get(kindId(kind))?.get(ref) as T | undefined;
+  }
+
+  objects<T extends KubeObject>(kind: Kind<T>): Iterable<T> {
+    return (this.#shelves.get(kindId(kind))?.objects() ?? []) as Iterable<T>;
+  }
+
+  podsOn(nodeName: string): Iterable<PodObject> {
+    return this.#pods.on(nodeName).flatMap((pod) => this.#pods.get(pod) ?? []);
+  }
+
+  snapshot(nowMillis: number): Snapshot {
+    if (this.#volumesChanged) this.#pods.rereadVolumes();
+    this.#volumesChanged = false;
+    const tables = this.#tables;
+    const { settings, heldSlots, outsideLimits } = this.#observations;
+    const pools = this.#pools.resolve(
+      tables.pools.list(),
+      tables.classes.list(),
+      tables.overlays.list(),
+      this.#observations,
+    );
+    const machines = {
+      nodes: tables.nodes.list(),
+      claims: tables.claims.list(),
+      attachLimits: this.#attachLimits(tables.csiNodes.list()),
+      supplies: pools.supplies,
+      heldSlots,
+    };
+    const pausedUntil = tables.namespaces.facts(PAUSE_NAMESPACE)?.pausedUntil;
+    return {
+      nowMillis,
+      settings: this.#settings(settings, pausedUntil),
+      nodePools: pools.nodePools,
+      machinePools: NO_MACHINE_POOLS,
+      ...this.#nodes.resolve(machines, this.#pods, nowMillis),
+      daemonSets: this.#steadyDaemonSets(tables.daemonSets.list().map((each) => this.#daemonSet(each))),
+      namespaces: this.#namespaces(tables.namespaces.list()),
+      podBudgets: tables.podBudgets.list(),
+      workloads: this.#workloads(tables.deployments.list(), tables.statefulSets.list()),
+      clusterLimits: this.#limits(outsideLimits, tables.clusterLimits.list()),
+      capacityQuotas: tables.capacityQuotas.list(),
+      warnings: this.#steadyWarnings([
+        ...[...this.#shelves.values()].flatMap(({ problems }) => [...problems.values()]),
+        ...pools.overlayConflicts.values(),
+        ...pauseWarnings(pausedUntil),
+      ]),
+    };
+  }
+
+  #change(object: KubeObject, apply: (shelf: Shelf) => boolean): boolean {
+    const shelf = this.#shelves.get(kindId(object));
+    const changed = shelf !== undefined && apply(shelf);
+    const { volumeClaims, volumes, storageClasses } = this.#tables;
+    if (changed && (shelf === volumeClaims || shelf === volumes || shelf === storageClasses))
+      this.#volumesChanged = true;
+    return changed;
+  }
+
+  /** Stays the same object while its pods come and go, since every offering's overhead is cached on it. */
+  #daemonSet(template: DaemonSet): DaemonSet {
+    const running = this.#pods.ofDaemonSet(template.id);
+    return this.#admitted.of(template, [running], () => {
+      const admitted = asAdmitted(template, running);
+      const last = this.#lastAdmitted.get(template);
+      if (last?.pod.shape === admitted.pod.shape) return last;
+      this.#lastAdmitted.set(template, admitted);
+      return admitted;
+    });
+  }
+}
+
+const NO_MACHINE_POOLS: Snapshot["machinePools"] = [];
+
+function pauseWarnings(until: string | undefined): string[] {
+  if (until === undefined || pauseEnd(until) !== undefined) return [];
+  const problem = `${PAUSE_ANNOTATION}: ${JSON.stringify(until)} is not a time such as 2026-01-02T15:04:05Z`;
+  return [`Namespace/${PAUSE_NAMESPACE}: ${problem}. Disruption is paused until it is corrected or removed.`];
+}

@@ -1,0 +1,102 @@
+import { controllerOf, isTrue, millisOf } from "../api/core/meta.ts";
+import type { PodObject } from "../api/core/pod.ts";
+import type { Obstacle, Pod, PodShape } from "../model/pod.ts";
+import type { Labels } from "../model/requirements.ts";
+import { interner } from "./intern.ts";
+import type { Platform } from "./platform.ts";
+import { readShape } from "./pod-shape.ts";
+
+const NONE: Labels = {};
+const NO_VOLUMES: Pod["volumes"] = [];
+const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
+const USEFUL_ANNOTATION = /^(karpenter\.sh|tenon\.sh|cluster-autoscaler\.kubernetes\.io|controller\.kubernetes\.io)\//;
+
+const internLabels = interner<Labels>();
+/** The replicas of a workload in a file share their template's spec. */
+const lastShapes = new WeakMap<object, { namespace: string; labels: Labels; platform: unknown; shape: PodShape }>();
+
+export function isFinished({ status }: PodObject): boolean {
+  return status?.phase === "Succeeded" || status?.phase === "Failed";
+}
+
+/** The pod without its volumes, which only a SnapshotStore can resolve. Never throws for a rule that it cannot read. */
+export function readPod(object: PodObject, platform?: Pick<Platform, "podRequirements">): Pod {
+  const { metadata, spec, status } = object;
+  const namespace = metadata.namespace ?? "default";
+  const labels = shared(metadata.labels);
+  const owner = controllerOf(object);
+  let obstacle = obstacleOf(object);
+  let shape: PodShape;
+  try {
+    shape = shapeOf(object, namespace, labels, platform);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    obstacle = {
+      reason: "Unreadable",
+      message: `Tenon cannot read its scheduling rules (${error.message}). Correct them.`,
+    };
+    const { affinity: _, topologySpreadConstraints: __, ...readable } = spec;
+    shape = readShape({ spec: readable, status }, { namespace, labels }, []);
+  }
+  return {
+    id: `${namespace}/${metadata.name}`,
+    namespace,
+    name: metadata.name,
+    labels,
+    annotations: usefulAnnotations(metadata.annotations),
+    shape,
+    volumes: NO_VOLUMES,
+    obstacle,
+    owner: owner && { kind: owner.kind, name: owner.name },
+    role: roleOf(object, owner?.kind),
+    nodeName: spec.nodeName || undefined,
+    ready: isTrue(status?.conditions, "Ready"),
+    terminating: metadata.deletionTimestamp !== undefined,
+    priorityClassName: spec.priorityClassName,
+    createdAtMillis: millisOf(metadata.creationTimestamp) ?? 0,
+    startedAtMillis: millisOf(status?.startTime),
+  };
+}
+
+export function usefulAnnotations(annotations: Labels | undefined): Labels {
+  if (!annotations) return NONE;
+  return shared(Object.fromEntries(Object.entries(annotations).filter(([key]) => USEFUL_ANNOTATION.test(key))));
+}
+
+function shared(labels: Labels | undefined): Labels {
+  return labels ? internLabels(JSON.stringify(labels), () => labels) : NONE;
+}
+
+function shapeOf(
+  object: PodObject,
+  namespace: string,
+  labels: Labels,
+  platform: Pick<Platform, "podRequirements"> | undefined,
+): PodShape {
+  const cacheable = !object.spec.nodeName;
+  const last = cacheable ? lastShapes.get(object.spec) : undefined;
+  if (last?.namespace === namespace && last.labels === labels && last.platform === platform) return last.shape;
+  const shape = readShape(object, { namespace, labels }, platform?.podRequirements(namespace, labels) ?? []);
+  if (cacheable) lastShapes.set(object.spec, { namespace, labels, platform, shape });
+  return shape;
+}
+
+function roleOf({ metadata }: PodObject, ownerKind: string | undefined): Pod["role"] {
+  if (ownerKind === "DaemonSet") return "Daemon";
+  return ownerKind === "Node" || metadata.annotations?.[MIRROR_ANNOTATION] ? "Mirror" : "Workload";
+}
+
+function obstacleOf({ spec }: PodObject): Obstacle | undefined {
+  const names = (list: { name: string }[]): string => list.map(({ name }) => name).join(", ");
+  if (spec.schedulingGates?.length) {
+    const message = `It has scheduling gates (${names(spec.schedulingGates)}). It gets a node once they are removed.`;
+    return { reason: "SchedulingGated", message };
+  }
+  if (spec.resourceClaims?.length) {
+    const message =
+      `It has resource claims (${names(spec.resourceClaims)}), and Tenon cannot tell which node would satisfy them. ` +
+      "Request the devices as extended resources, or run it on nodes that Tenon does not manage.";
+    return { reason: "ResourceClaim", message };
+  }
+  return undefined;
+}
