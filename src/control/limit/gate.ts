@@ -10,6 +10,11 @@ export interface SlotRequest {
   readonly capacity: Resources;
   /** It replaces a node, so it may use a slot that is kept for that. */
   readonly replacement: boolean;
+  /**
+   * A NodeClaim whose instance and Node are gone, and whose slot this takes over. Reserve before dropping that
+   * claim's finalizer, and create the new claim after, so that nothing else gets the slot in between.
+   */
+  readonly replaces?: string;
 }
 
 /** Every machine that Tenon adds passes through here first. */
