@@ -3,8 +3,7 @@ import { ApiError, type ApiServer } from "./api-server.ts";
 /** An API server whose writes fail, unsent, whenever `objection` gives a reason. */
 export function guardWrites(api: ApiServer, objection: () => string | undefined): ApiServer {
   async function guarded<T>(write: () => Promise<T>): Promise<T> {
-    const reason = objection();
-    if (reason !== undefined) throw new ApiError(403, "Forbidden", `not sent: ${reason}`);
+    requireNoObjection(objection());
     return write();
   }
 
@@ -18,4 +17,8 @@ export function guardWrites(api: ApiServer, objection: () => string | undefined)
     delete: (kind, ref, options) => guarded(() => api.delete(kind, ref, options)),
     evict: (pod) => guarded(() => api.evict(pod)),
   };
+}
+
+export function requireNoObjection(reason: string | undefined): void {
+  if (reason !== undefined) throw new ApiError(403, "Forbidden", `not sent: ${reason}`);
 }

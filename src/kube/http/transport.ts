@@ -8,6 +8,7 @@ import { messageOf } from "../../runtime/log.ts";
 import { rateLimiter } from "../../runtime/rate-limit.ts";
 import { childController } from "../../runtime/signals.ts";
 import { ApiError } from "../api-server.ts";
+import { requireNoObjection } from "../guard-writes.ts";
 import { type Credentials, closeIdleConnections, type Endpoint } from "./endpoint.ts";
 
 export interface TransportOptions {
@@ -20,6 +21,8 @@ export interface TransportOptions {
   readonly silenceMillis?: number;
   /** Fails every call, also those that wait their turn or are under way. */
   readonly signal?: AbortSignal;
+  /** Asked just before each write is sent, after any wait for its turn. A reason fails the call. */
+  readonly objection?: () => string | undefined;
   /** Hears of each attempt. Status 0 means that no reply came. */
   readonly onRequest?: (method: string, status: number) => void;
 }
@@ -54,6 +57,7 @@ export function createTransport(endpoint: Endpoint, options: TransportOptions): 
       if (!watch) await takeTurn(signal);
       const credentials = await endpoint.credentials().catch(noCredentials);
       if (signal.aborted) throw new ApiError(0, "Aborted", `${describe(call)}: not sent, as Tenon is stopping`);
+      if (call.method !== "GET") requireNoObjection(options.objection?.());
       const limits = { signal, timeoutMillis: watch ? silenceMillis : timeoutMillis, watch };
       let response: IncomingMessage | undefined;
       try {
