@@ -93,7 +93,10 @@ describe("calls", () => {
     const { api } = await serve((_request, response, count) =>
       count === 1 ? response.writeHead(502).end("Bad Gateway") : response.end('{"userData": secret'),
     );
-    await expect(api.get(CONFIG_MAPS, ref)).rejects.toMatchObject({ status: 502, message: /Bad Gateway/ });
+    await expect(api.get(CONFIG_MAPS, ref)).rejects.toMatchObject({
+      status: 502,
+      message: expect.stringContaining("Bad Gateway"),
+    });
     await expect(api.get(CONFIG_MAPS, ref)).rejects.toThrow(/^the API server's reply is not JSON$/);
   });
 
