@@ -12,12 +12,12 @@ import {
   type Subresource,
   type WatchEvent,
 } from "../kube/api-server.ts";
+import { scopeMatcher } from "../kube/scope.ts";
 import type { Clock } from "../runtime/clock.ts";
 import { chargeBudget } from "./api/eviction.ts";
 import { Journal } from "./api/journal.ts";
 import { copyOf, mergePatch } from "./api/json.ts";
-import { ObjectStore } from "./api/object-store.ts";
-import { filterOf } from "./api/scope.ts";
+import { Store } from "./api/store.ts";
 import { validate } from "./api/validation.ts";
 
 export interface MemoryApiOptions {
@@ -41,7 +41,7 @@ const MOST_OPEN_LISTS = 256;
 /** An API server in memory. It serves any kind, and `status` is a subresource of each. */
 export class MemoryApiServer implements ApiServer {
   /** Synchronous and unchecked: for seeding, inspecting and the cluster's own controllers. */
-  readonly store: ObjectStore;
+  readonly store: Store;
   readonly #options: MemoryApiOptions;
   readonly #journals = new Map<string, Journal>();
   readonly #unserved = new Set<string>();
@@ -50,7 +50,7 @@ export class MemoryApiServer implements ApiServer {
   #listsOpened = 0;
 
   constructor(clock: Clock, options: MemoryApiOptions = {}) {
-    this.store = new ObjectStore(clock, options);
+    this.store = new Store(clock, options);
     this.#options = options;
   }
 
@@ -93,7 +93,7 @@ export class MemoryApiServer implements ApiServer {
     this.#journal(kind);
     const rest = continueToken
       ? (this.#openLists.get(continueToken) as Page<T> | undefined)
-      : { items: this.store.all(kind).filter(filterOf(scope)), resourceVersion: String(this.store.version) };
+      : { items: this.store.all(kind).filter(scopeMatcher(scope)), resourceVersion: String(this.store.version) };
     if (!rest) throw new ApiError(410, "Expired", "the continue token is too old");
     const { pageSize = 500 } = this.#options;
     if (rest.items.length <= pageSize) return rest;
@@ -111,7 +111,7 @@ export class MemoryApiServer implements ApiServer {
     signal: AbortSignal,
   ): Promise<void> {
     const deliver = onEvent as (event: WatchEvent<KubeObject>) => void;
-    return this.#journal(kind).watch(Number(resourceVersion), filterOf(scope), deliver, signal);
+    return this.#journal(kind).watch(Number(resourceVersion), scopeMatcher(scope), deliver, signal);
   }
 
   async create<T extends KubeObject>(kind: Kind<T>, given: T): Promise<T> {

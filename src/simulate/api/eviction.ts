@@ -4,7 +4,7 @@ import type { PodObject } from "../../api/core/pod.ts";
 import type { PodDisruptionBudgetObject } from "../../api/core/workload.ts";
 import { ApiError } from "../../kube/api-server.ts";
 import { type Selector, selectorOf, selects } from "../../model/requirements.ts";
-import { hasFinished, type ObjectStore } from "./object-store.ts";
+import { hasFinished, type Store } from "./store.ts";
 
 const selectors = new WeakMap<object, Selector | undefined>();
 
@@ -16,7 +16,7 @@ export function covers(budget: PodDisruptionBudgetObject, pod: PodObject): boole
 }
 
 /** Takes one disruption from the pod's budget, or refuses as the Eviction API does. */
-export function chargeBudget(store: ObjectStore, pod: PodObject): void {
+export function chargeBudget(store: Store, pod: PodObject): void {
   if (hasFinished(pod) || pod.status?.phase === "Pending" || pod.metadata.deletionTimestamp) return;
   const [budget, second] = store.all(DISRUPTION_BUDGETS).filter((each) => covers(each, pod));
   if (!budget) return;

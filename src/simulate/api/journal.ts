@@ -1,8 +1,9 @@
 import type { KubeObject } from "../../api/core/meta.ts";
 import type { Kind } from "../../api/kind.ts";
 import { ApiError, type WatchEvent } from "../../kube/api-server.ts";
-import type { ObjectStore } from "./object-store.ts";
-import type { Filter } from "./scope.ts";
+import type { Store } from "./store.ts";
+
+type Filter = (object: KubeObject) => boolean;
 
 interface Change {
   readonly version: number;
@@ -16,7 +17,7 @@ export class Journal {
   readonly #watchers = new Set<(change: Change) => void>();
   #completeSince: number;
 
-  constructor(store: ObjectStore, kind: Kind, length: number) {
+  constructor(store: Store, kind: Kind, length: number) {
     this.#completeSince = store.version;
     store.listen(kind, (after, before) => {
       if (store.version === this.#completeSince) return;

@@ -30,7 +30,7 @@ export function hasFinished(pod: PodObject): boolean {
  * The state of an in-memory cluster, with the life cycle that all objects share. It is synchronous and trusts its
  * caller: objects are never changed once given, and are neither copied nor checked.
  */
-export class ObjectStore {
+export class Store {
   readonly #clock: Clock;
   readonly #freezes: boolean;
   readonly #tables = new Map<string, Table>();
