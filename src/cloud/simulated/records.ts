@@ -60,6 +60,7 @@ export class Records {
   readonly #cluster: Cluster;
   readonly #namespace: string;
   readonly #parsed = new WeakMap<ConfigMapObject, InstanceRecord | undefined>();
+  #started: Cache<ConfigMapObject> | undefined;
 
   constructor(cluster: Cluster, namespace: string) {
     this.#cluster = cluster;
@@ -67,7 +68,8 @@ export class Records {
   }
 
   get #cache(): Cache<ConfigMapObject> {
-    return this.#cluster.cache(CONFIG_MAPS, { namespace: this.#namespace, labelSelector: RECORD_LABEL });
+    this.#started ??= this.#cluster.cache(CONFIG_MAPS, { namespace: this.#namespace, labelSelector: RECORD_LABEL });
+    return this.#started;
   }
 
   get synced(): Promise<void> {

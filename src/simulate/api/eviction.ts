@@ -4,7 +4,8 @@ import type { PodObject } from "../../api/core/pod.ts";
 import type { PodDisruptionBudgetObject } from "../../api/core/workload.ts";
 import { ApiError } from "../../kube/api-server.ts";
 import { type Selector, selectorOf, selects } from "../../model/requirements.ts";
-import { hasFinished, type Store } from "./store.ts";
+import { isFinished } from "../../snapshot/read-pod.ts";
+import type { Store } from "./store.ts";
 
 const selectors = new WeakMap<object, Selector | undefined>();
 
@@ -17,7 +18,7 @@ export function covers(budget: PodDisruptionBudgetObject, pod: PodObject): boole
 
 /** Takes one disruption from the pod's budget, or refuses as the Eviction API does. */
 export function chargeBudget(store: Store, pod: PodObject): void {
-  if (hasFinished(pod) || pod.status?.phase === "Pending" || pod.metadata.deletionTimestamp) return;
+  if (isFinished(pod) || pod.status?.phase === "Pending" || pod.metadata.deletionTimestamp) return;
   const [budget, second] = store.all(DISRUPTION_BUDGETS).filter((each) => covers(each, pod));
   if (!budget) return;
   if (second) throw new ApiError(500, "InternalError", "the pod has more than one PodDisruptionBudget");

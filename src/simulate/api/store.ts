@@ -1,10 +1,10 @@
 import { PODS } from "../../api/core/kinds.ts";
 import { type KubeObject, keyOf, millisOf, type ObjectRef, timestampOf } from "../../api/core/meta.ts";
-import type { PodObject } from "../../api/core/pod.ts";
 import { isKind, type Kind, kindId } from "../../api/kind.ts";
 import { ApiError, type DeleteOptions } from "../../kube/api-server.ts";
 import type { Listener } from "../../kube/cluster.ts";
 import type { Clock } from "../../runtime/clock.ts";
+import { isFinished } from "../../snapshot/read-pod.ts";
 import { deepFreeze, isSame } from "./json.ts";
 
 type Typed = { readonly apiVersion: string; readonly kind: string };
@@ -21,10 +21,6 @@ const NAME_SUFFIXES = NAME_LETTERS.length ** 5;
 const SUFFIX_STRIDE = 8_867_993;
 const LONGEST_NAME_PREFIX = 58;
 const DEFAULT_GRACE_SECONDS = 30;
-
-export function hasFinished(pod: PodObject): boolean {
-  return pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
-}
 
 /**
  * The state of an in-memory cluster, with the life cycle that all objects share. It is synchronous and trusts its
@@ -73,6 +69,10 @@ export class Store {
 
   count(kind: Kind): number {
     return this.#tableOf(kind).objects.size;
+  }
+
+  hasUid(uid: string | undefined): boolean {
+    return uid !== undefined && this.#uids.has(uid);
   }
 
   dependentsOf<T extends KubeObject>(owner: KubeObject, kind: Kind<T>): T[] {
@@ -193,7 +193,7 @@ export class Store {
 
 /** Only a pod that a kubelet may be running is given time. */
 function graceSecondsOf(object: KubeObject, { gracePeriodSeconds }: DeleteOptions): number {
-  if (!isKind(PODS, object) || !object.spec.nodeName || hasFinished(object)) return 0;
+  if (!isKind(PODS, object) || !object.spec.nodeName || isFinished(object)) return 0;
   return gracePeriodSeconds ?? object.spec.terminationGracePeriodSeconds ?? DEFAULT_GRACE_SECONDS;
 }
 
