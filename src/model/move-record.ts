@@ -69,12 +69,14 @@ function digest(text: string): string {
 }
 
 /** The same for an evicted pod and the pod that its controller makes in its stead. */
-export function placeKey({ namespace, name, owner, shape, volumes }: Pod): string {
+export function placeKey({ namespace, name, labels, owner, shape, volumes }: Pod): string {
   const shapeDigest = shapeDigests.get(shape) ?? digest(shape.key);
   shapeDigests.set(shape, shapeDigest);
   // A StatefulSet's pod comes back under its own name, and its volumes tie it to a zone.
   const who = !owner || (owner.kind === "StatefulSet" && volumes.length > 0) ? name : owner.name;
-  return `${namespace}/${who}/${shapeDigest}`;
+  // After a rollout, a Deployment's pod has a new ReplicaSet.
+  const revision = `-${labelOf(labels, "pod-template-hash")}`;
+  return `${namespace}/${who.endsWith(revision) ? who.slice(0, -revision.length) : who}/${shapeDigest}`;
 }
 
 export function formatMovePart({ places, ...rest }: MovePart): string {
