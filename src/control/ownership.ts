@@ -1,13 +1,11 @@
 import type { KubeObject, OwnerReference } from "../api/core/meta.ts";
-import { EC2_NODE_CLASSES } from "../api/ec2-node-class.ts";
-import { groupOf } from "../api/kind.ts";
 import { NODE_POOL_LABEL } from "../api/names.ts";
 import type { NodeClaimObject } from "../api/node-claim.ts";
+import { isOurClass } from "../snapshot/read-node-pool.ts";
 
 /** Takes a NodeClaim's spec or a NodePool's template. Those of another kind of node class belong to another controller. */
-export function isOurs(spec: { nodeClassRef?: { group?: string; kind?: string } } | undefined): boolean {
-  const ref = spec?.nodeClassRef;
-  return ref?.kind === EC2_NODE_CLASSES.kind && ref.group === groupOf(EC2_NODE_CLASSES.apiVersion);
+export function isOurs(spec: { nodeClassRef?: { group: string; kind: string } } | undefined): boolean {
+  return spec?.nodeClassRef !== undefined && isOurClass(spec.nodeClassRef);
 }
 
 /** Ours, and not being deleted. */
@@ -16,7 +14,7 @@ export function isLive(claim: NodeClaimObject | undefined): claim is NodeClaimOb
 }
 
 /** Empty for a NodeClaim that stands alone. */
-export function poolNameOf({ metadata }: KubeObject): string {
+export function poolNameOf({ metadata }: Pick<KubeObject, "metadata">): string {
   return metadata.labels?.[NODE_POOL_LABEL] ?? "";
 }
 

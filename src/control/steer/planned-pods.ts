@@ -40,3 +40,13 @@ export async function planPods(context: Context, claimName: string, podIds: read
     return list === before.join(",") ? undefined : { metadata: { annotations: { [PLANNED_PODS_ANNOTATION]: list } } };
   });
 }
+
+/** Takes pods off a NodeClaim's list, and the annotation with the last. Those that are still unbound are pending again. */
+export async function unplanPods(context: Context, claim: NodeClaimObject, podIds: readonly string[]): Promise<void> {
+  const dropped = new Set(podIds);
+  await update(context, NODE_CLAIMS, claim, (current) => {
+    const list = joinPlannedPods(plannedPodsOf(current).filter((id) => !dropped.has(id))) || null;
+    const before = current.metadata.annotations?.[PLANNED_PODS_ANNOTATION] ?? null;
+    return list === before ? undefined : { metadata: { annotations: { [PLANNED_PODS_ANNOTATION]: list } } };
+  });
+}
