@@ -60,3 +60,7 @@ export function maxResources(a: Resources, b: Resources): Resources {
   for (const name in b) most[name] = Math.max(amountOf(most, name), amountOf(b, name));
   return most;
 }
+
+export function minResources(a: Resources, b: Resources): Resources {
+  return Object.fromEntries(Object.entries(a).map(([name, amount]) => [name, Math.min(amount, amountOf(b, name))]));
+}

@@ -5,8 +5,8 @@ import type { Claim, Node, NodeOwner } from "../model/node.ts";
 import type { InstanceType } from "../model/offering.ts";
 import type { Pod } from "../model/pod.ts";
 import { allows, type Labels, labelOf, requirementOf } from "../model/requirements.ts";
-import { maxResources, type Resources, sumResources } from "../model/resources.ts";
-import type { Taint } from "../model/taints.ts";
+import { maxResources, minResources, type Resources, sumResources } from "../model/resources.ts";
+import { isPassingTaint, type Taint } from "../model/taints.ts";
 import type { PoolSupply } from "./node-pools.ts";
 import type { Platform } from "./platform.ts";
 import type { ClaimFacts, NodeFacts } from "./read-machines.ts";
@@ -23,13 +23,6 @@ export interface MachineParts {
   readonly supply: PoolSupply;
   readonly attachLimits: Resources | undefined;
 }
-
-const PASSING_TAINTS = [
-  "node.kubernetes.io/not-ready",
-  "node.kubernetes.io/unreachable",
-  "node.cloudprovider.kubernetes.io/uninitialized",
-  names.UNREGISTERED_TAINT,
-];
 
 /** One machine from its Node, its NodeClaim or both. `firstSeenMillis` stands in for a missing creation time. */
 export function joinNode(parts: MachineParts, platform: Platform, firstSeenMillis: number): BareNode {
@@ -57,7 +50,7 @@ export function joinNode(parts: MachineParts, platform: Platform, firstSeenMilli
     taints: lastingTaints(node, starting ? claim : undefined),
     steered: node?.taints.some(({ key }) => key === names.STEERING_TAINT) ?? false,
     capacity: unlaunched?.capacity ?? resources("capacity"),
-    allocatable: resources("allocatable"),
+    allocatable: unlaunched?.allocatable ?? resources("allocatable"),
     attachLimits: starting ? { ...type?.attachLimits, ...parts.attachLimits } : (parts.attachLimits ?? {}),
     pricePerHour: offering?.pricePerHour,
     priceIsEstimate: offering?.priceIsEstimate ?? false,
@@ -92,8 +85,7 @@ function lastingTaints(node: NodeFacts | undefined, startingClaim: ClaimFacts | 
   const { taints = [], startupTaints = [] } = startingClaim.object.spec;
   const among = (list: readonly Taint[], { key, effect }: Taint): boolean =>
     list.some((each) => each.key === key && each.effect === effect);
-  const passes = (taint: Taint): boolean =>
-    PASSING_TAINTS.includes(taint.key) || taint.key.startsWith("readiness.k8s.io/") || among(startupTaints, taint);
+  const passes = (taint: Taint): boolean => isPassingTaint(taint) || among(startupTaints, taint);
   return [...taints, ...own.filter((taint) => !passes(taint) && !among(taints, taint))];
 }
 
@@ -103,10 +95,13 @@ function filledIn(reported: Resources | undefined, predicted: Resources | undefi
 }
 
 /**
- * A NodeClaim that is not launched yet has the labels of its first choice, and is charged to limits as its largest.
- * It has nothing allocatable, so it takes no further pods until it is known what it became.
+ * A NodeClaim that is not launched yet has the labels of its first choice. It is charged to limits as its largest
+ * choice, and has the room of its smallest.
  */
-function asPlanned(claim: ClaimFacts, types: readonly InstanceType[]): { labels: Labels; capacity: Resources } {
+function asPlanned(
+  claim: ClaimFacts,
+  types: readonly InstanceType[],
+): Pick<Node, "labels" | "capacity" | "allocatable"> {
   const requirements = claim.object.spec.requirements.map(requirementOf);
   const firstValues = requirements.flatMap(({ key, operator, values }) =>
     operator === "In" && values[0] ? [[key, values[0]]] : [],
@@ -119,6 +114,7 @@ function asPlanned(claim: ClaimFacts, types: readonly InstanceType[]): { labels:
   return {
     labels: { ...chosen, ...first?.labels },
     capacity: candidates.map((type) => type.capacity).reduce(maxResources, {}),
+    allocatable: candidates.map((type) => type.allocatable).reduce(minResources, first?.allocatable ?? {}),
   };
 }
 

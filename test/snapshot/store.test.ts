@@ -68,11 +68,11 @@ test("a starting node shows the taints and devices that it will have", () => {
   });
 });
 
-test("a NodeClaim that is not launched is charged as its largest choice and takes no more pods", () => {
+test("a NodeClaim that is not launched is charged as its largest choice and has the room of its smallest", () => {
   const claim = nodeClaim("a", "m5.large", { requirements: [requirement(TYPE, "In", "m5.large", "m5.2xlarge")] });
   const [unlaunched] = snapshotOf([nodePool(), { ...claim, status: undefined }]).nodes;
   expect(unlaunched.capacity.cpu).toBe(8000);
-  expect(unlaunched.allocatable).toEqual({});
+  expect(unlaunched.allocatable.cpu).toBe(1930);
 });
 
 test("a planned pod is expected on its node until that is deleted", () => {
