@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { clusterLimitDefinition } from "./cluster-limit.ts";
 import type { KubeObject } from "./core/meta.ts";
 import { ec2NodeClassDefinition } from "./ec2-node-class.ts";
 import { groupOf } from "./kind.ts";
@@ -13,6 +14,7 @@ export const DEFINITIONS: readonly Definition[] = [
   nodeClaimDefinition,
   nodeOverlayDefinition,
   ec2NodeClassDefinition,
+  clusterLimitDefinition,
 ];
 
 export interface CustomResourceDefinition extends KubeObject {

@@ -104,6 +104,7 @@ const reservation = z.object({
   reservationType: z.enum(["default", "capacity-block"]).default("default"),
   state: z.enum(["active", "expiring"]).default("active"),
   interruptible: z.boolean().optional(),
+  availableInstanceCount: z.int().min(0).optional().describe("Instances that can still start in it."),
   endTime: timestamp.optional(),
 });
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { quantity, stringMap } from "./fields.ts";
 import { countSet, withRules } from "./rules.ts";
+import { openObject } from "./spelling.ts";
 
 export const enabledOrDisabled = z.enum(["enabled", "disabled"]);
 
@@ -106,19 +107,17 @@ export const metadataOptions = z.strictObject({
 const reserved = z.record(z.string(), quantity);
 
 /** Open, since any field of the kubelet's configuration may be set. These are the ones that Tenon itself reads. */
-export const kubelet = z
-  .looseObject({
-    clusterDNS: z.array(z.string()).optional(),
-    cpuCFSQuota: z.boolean().optional(),
-    evictionHard: stringMap.optional(),
-    evictionMaxPodGracePeriod: z.int().optional(),
-    evictionSoft: stringMap.optional(),
-    evictionSoftGracePeriod: stringMap.optional(),
-    imageGCHighThresholdPercent: z.int().min(0).max(100).optional(),
-    imageGCLowThresholdPercent: z.int().min(0).max(100).optional(),
-    kubeReserved: reserved.optional(),
-    maxPods: z.int().min(0).optional(),
-    podsPerCore: z.int().min(0).optional(),
-    systemReserved: reserved.optional(),
-  })
-  .meta({ "x-kubernetes-preserve-unknown-fields": true });
+export const kubelet = openObject({
+  clusterDNS: z.array(z.string()).optional(),
+  cpuCFSQuota: z.boolean().optional(),
+  evictionHard: stringMap.optional(),
+  evictionMaxPodGracePeriod: z.int().optional(),
+  evictionSoft: stringMap.optional(),
+  evictionSoftGracePeriod: stringMap.optional(),
+  imageGCHighThresholdPercent: z.int().min(0).max(100).optional(),
+  imageGCLowThresholdPercent: z.int().min(0).max(100).optional(),
+  kubeReserved: reserved.optional(),
+  maxPods: z.int().min(0).optional(),
+  podsPerCore: z.int().min(0).optional(),
+  systemReserved: reserved.optional(),
+}).meta({ "x-kubernetes-preserve-unknown-fields": true });

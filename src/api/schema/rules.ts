@@ -38,7 +38,7 @@ export function withKeyRules<S extends z.ZodRecord>(map: S, ...keyRules: Require
   const checked = map.superRefine((entries, context) => {
     for (const key of Object.keys(entries)) {
       for (const { holds, message } of keyRules) {
-        if (!holds(key)) context.addIssue({ code: "custom", message, path: [key] });
+        if (!holds(key)) context.addIssue({ code: "custom", message, path: [key], params: { aboutKey: true } });
       }
     }
   });
