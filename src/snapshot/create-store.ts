@@ -2,11 +2,13 @@ import { PODS } from "../api/core/kinds.ts";
 import { type KubeObject, millisOf, type ObjectRef } from "../api/core/meta.ts";
 import type { PodObject } from "../api/core/pod.ts";
 import { type Kind, kindId } from "../api/kind.ts";
+import { MACHINE_POOL_KINDS } from "../api/machine-pools.ts";
 import { PAUSE_ANNOTATION, PAUSE_NAMESPACE } from "../api/names.ts";
 import type { DaemonSet } from "../model/pod.ts";
 import type { Resources } from "../model/resources.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { MachinePoolResolver } from "./machine-pools/resolver.ts";
 import { Derived, memoLast, steadyList } from "./memo.ts";
 import { PoolResolver } from "./node-pools.ts";
 import { NodeResolver } from "./nodes.ts";
@@ -20,14 +22,15 @@ import { createTables, type NamespaceFacts } from "./tables.ts";
 export const SNAPSHOT_KINDS: readonly Kind[] = [
   PODS,
   ...Object.values(createTables()).map((shelf: Shelf) => shelf.kind),
+  ...MACHINE_POOL_KINDS,
 ];
 
 export function createSnapshotStore(options: StoreOptions): SnapshotStore {
   return new Store(options);
 }
 
-function joiner<T>(): (a: readonly T[], b: readonly T[]) => readonly T[] {
-  return memoLast((a: readonly T[], b: readonly T[]) => [...a, ...b]);
+function joiner<T>(): (...lists: (readonly T[])[]) => readonly T[] {
+  return memoLast((...lists: (readonly T[])[]) => lists.flat());
 }
 
 /** A pause whose end cannot be read does not end. */
@@ -48,6 +51,7 @@ class Store implements SnapshotStore {
   readonly #pods: PodIndex;
   readonly #shelves: ReadonlyMap<string, Shelf>;
   readonly #pools: PoolResolver;
+  readonly #machinePools: MachinePoolResolver;
   readonly #nodes: NodeResolver;
   readonly #admitted = new Derived<DaemonSet>();
   readonly #lastAdmitted = new WeakMap<DaemonSet, DaemonSet>();
@@ -65,7 +69,8 @@ class Store implements SnapshotStore {
 
   constructor(options: StoreOptions) {
     this.#pods = new PodIndex(options, this);
-    const shelves: Shelf[] = [this.#pods, ...Object.values(this.#tables)];
+    this.#machinePools = new MachinePoolResolver(options, this);
+    const shelves: Shelf[] = [this.#pods, ...Object.values(this.#tables), ...this.#machinePools.tables];
     this.#shelves = new Map(shelves.map((shelf) => [kindId(shelf.kind), shelf]));
     this.#pools = new PoolResolver(options);
     this.#nodes = new NodeResolver(options.platform);
@@ -114,7 +119,9 @@ class Store implements SnapshotStore {
       tables.overlays.list(),
       this.#observations,
     );
+    const machinePools = this.#machinePools.resolve(tables.nodes.list(), tables.deployments.list(), nowMillis);
     const machines = {
+      machinePools,
       nodes: tables.nodes.list(),
       claims: tables.claims.list(),
       attachLimits: this.#attachLimits(tables.csiNodes.list()),
@@ -126,17 +133,18 @@ class Store implements SnapshotStore {
       nowMillis,
       settings: this.#settings(settings, pausedUntil),
       nodePools: pools.nodePools,
-      machinePools: NO_MACHINE_POOLS,
+      machinePools: machinePools.pools,
       ...this.#nodes.resolve(machines, this.#pods, nowMillis),
       daemonSets: this.#steadyDaemonSets(tables.daemonSets.list().map((each) => this.#daemonSet(each))),
       namespaces: this.#namespaces(tables.namespaces.list()),
       podBudgets: tables.podBudgets.list(),
       workloads: this.#workloads(tables.deployments.list(), tables.statefulSets.list()),
-      clusterLimits: this.#limits(outsideLimits, tables.clusterLimits.list()),
+      clusterLimits: this.#limits(outsideLimits, tables.clusterLimits.list(), this.#machinePools.limits(settings)),
       capacityQuotas: tables.capacityQuotas.list(),
       warnings: this.#steadyWarnings([
         ...[...this.#shelves.values()].flatMap(({ problems }) => [...problems.values()]),
         ...pools.overlayConflicts.values(),
+        ...machinePools.warnings,
         ...pauseWarnings(pausedUntil),
       ]),
     };
@@ -163,8 +171,6 @@ class Store implements SnapshotStore {
     });
   }
 }
-
-const NO_MACHINE_POOLS: Snapshot["machinePools"] = [];
 
 function pauseWarnings(until: string | undefined): string[] {
   if (until === undefined || pauseEnd(until) !== undefined) return [];

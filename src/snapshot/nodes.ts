@@ -3,6 +3,7 @@ import type { Node, NodeOwner } from "../model/node.ts";
 import type { Pod } from "../model/pod.ts";
 import type { Resources } from "../model/resources.ts";
 import { type BareNode, joinNode, withPods } from "./join-node.ts";
+import { asMember, type Membership, type PoolView } from "./machine-pools/read.ts";
 import { compareText, Derived, memoLast, steadyList } from "./memo.ts";
 import type { PoolSupply } from "./node-pools.ts";
 import type { Platform } from "./platform.ts";
@@ -17,6 +18,7 @@ export interface MachineInputs {
   readonly attachLimits: ReadonlyMap<string, Resources>;
   readonly supplies: ReadonlyMap<string, PoolSupply>;
   readonly heldSlots: readonly HeldSlot[];
+  readonly machinePools: PoolView;
 }
 
 interface Machine {
@@ -31,6 +33,7 @@ const FOREIGN: NodeOwner = { kind: "Foreign" };
 export class NodeResolver {
   readonly #platform: Platform;
   readonly #bare = new Derived<BareNode>();
+  readonly #pooled = new Derived<BareNode>();
   readonly #filled = new Derived<Node>();
   readonly #steadyNodes = steadyList<Node>();
   readonly #steadyPending = steadyList<Pod>();
@@ -52,6 +55,7 @@ export class NodeResolver {
       inputs.attachLimits,
       inputs.supplies,
       inputs.heldSlots,
+      inputs.machinePools,
     );
     const { expected, pending } = this.#expectations(machines, pods.unbound());
     const nodes = machines.map(({ bare }) => {
@@ -69,6 +73,7 @@ export class NodeResolver {
       attachLimits: MachineInputs["attachLimits"],
       supplies: MachineInputs["supplies"],
       heldSlots: MachineInputs["heldSlots"],
+      machinePools: PoolView,
     ): Machine[] => {
       const join = (key: object, node: NodeFacts | undefined, claim: ClaimFacts | undefined): Machine => {
         const owner = ownerOf(node, claim);
@@ -78,7 +83,12 @@ export class NodeResolver {
         const bare = this.#bare.of(key, [claim, limits, priced.nodeClass, priced.instanceTypes], () =>
           joinNode({ node, claim, owner, supply: priced, attachLimits: limits }, this.#platform, this.#nowMillis),
         );
-        return { bare, plannedPods: claim?.plannedPods ?? [] };
+        const member = node && !claim ? machinePools.members.get(node.name) : undefined;
+        const asPooled = (given: Membership): BareNode =>
+          this.#pooled.of(bare, [JSON.stringify(given.owner), given.leaving, given.startingAs], () =>
+            asMember(bare, given),
+          );
+        return { bare: member ? asPooled(member) : bare, plannedPods: claim?.plannedPods ?? [] };
       };
       const claimsById = new Map(claims.flatMap((claim) => (claim.providerId ? [[claim.providerId, claim]] : [])));
       const withoutNode = new Set(claims);
@@ -87,6 +97,7 @@ export class NodeResolver {
         return join(node, node, claim && withoutNode.delete(claim) ? claim : undefined);
       });
       for (const claim of withoutNode) machines.push(join(claim, undefined, claim));
+      for (const bare of machinePools.unregistered) machines.push({ bare, plannedPods: [] });
       for (const slot of unseenSlots(heldSlots, nodes, claims)) {
         machines.push({ bare: this.#bare.of(slot, [], () => slotAsNode(slot, this.#nowMillis)), plannedPods: [] });
       }

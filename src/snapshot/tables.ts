@@ -54,7 +54,7 @@ function unversioned<T extends KubeObject>(object: T): T {
   return { ...object, metadata: { ...object.metadata, resourceVersion: undefined } };
 }
 
-function wholeObjects<T extends KubeObject>(kind: Kind<T>): Table<T, T> {
+export function wholeObjects<T extends KubeObject>(kind: Kind<T>): Table<T, T> {
   return new Table(kind, { read: unversioned });
 }
 
