@@ -1,5 +1,5 @@
 // Snapshots of what the cluster would be after a plan. Nodes that it does not touch stay the same objects.
-import { HOSTNAME_LABEL } from "../../model/names.ts";
+import { HOSTNAME_LABEL, LEAVING_TAINT } from "../../model/names.ts";
 import type { Node } from "../../model/node.ts";
 import type { Pod } from "../../model/pod.ts";
 import { maxResources, subtractResources, sumResources } from "../../model/resources.ts";
@@ -82,3 +82,15 @@ export function withNodes(snapshot: Snapshot, names: ReadonlySet<string>, change
 /** Takes no pod, not even one that tolerates every taint. */
 export const closed = (node: Node): Node => ({ ...node, allocatable: {} });
 export const deleting = (node: Node): Node => ({ ...node, phase: "Deleting" });
+
+const untainted = new WeakMap<Node, Node>();
+
+/** That taint only follows what decisions say, so they must not follow it. */
+export function withoutLeavingTaints(snapshot: Snapshot): Snapshot {
+  const tainted = snapshot.nodes.filter(({ taints }) => taints.some(({ key }) => key === LEAVING_TAINT));
+  return withNodes(snapshot, new Set(tainted.map(({ name }) => name)), (node) => {
+    const bare = untainted.get(node) ?? { ...node, taints: node.taints.filter(({ key }) => key !== LEAVING_TAINT) };
+    untainted.set(node, bare);
+    return bare;
+  });
+}

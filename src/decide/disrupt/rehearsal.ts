@@ -1,0 +1,188 @@
+import type { Decision } from "../../model/decision.ts";
+import type { Move } from "../../model/move.ts";
+import { MOVE_ANNOTATION, movePartOf, movesUnderWay, recordMove } from "../../model/move-record.ts";
+import type { Node } from "../../model/node.ts";
+import type { Pod } from "../../model/pod.ts";
+import type { Launch } from "../../model/schedule.ts";
+import type { Snapshot } from "../../model/snapshot.ts";
+import { daemonSetsOn } from "../fit/daemons.ts";
+import { type Arrivals, requestsOf, withArrivals, withNodes, withoutLeavingTaints } from "./fork.ts";
+import { podsToMove } from "./pods.ts";
+import { underWay } from "./under-way.ts";
+
+/** Why and when a node went. */
+export interface Departure {
+  readonly move: Pick<Move, "reason" | "message">;
+  /** The launches of its move. */
+  readonly launches: readonly string[];
+  readonly wave: number;
+}
+
+function withoutRecord(node: Node): Node {
+  const { [MOVE_ANNOTATION]: _, ...annotations } = node.annotations;
+  return { ...node, annotations };
+}
+
+/** Carries decisions out on a snapshot, as if every node booted and every pod went where it was meant to. */
+export class Rehearsal {
+  snapshot: Snapshot;
+  /** By node name. No name is used twice. */
+  readonly launches = new Map<string, Launch>();
+  readonly departures = new Map<string, Departure>();
+  peakNodes: number;
+  evictions = 0;
+  waves = 0;
+  readonly #usedNames: Set<string>;
+  readonly #counters = new Map<string, number>();
+  #moves = 0;
+
+  constructor(start: Snapshot) {
+    this.snapshot = start;
+    this.peakNodes = start.nodes.length;
+    this.#usedNames = new Set(start.nodes.map(({ name }) => name));
+  }
+
+  /** Gives whether anything changed. */
+  play({ provisioning, disruption: { moves } }: Decision): boolean {
+    const before = this.snapshot;
+    const { records, places } = underWay(before);
+    const begun = records.flatMap((record) => record.victims.map(({ name }) => ({ name, record })));
+    if (begun.length + moves.length > 0) this.waves++;
+    for (const { name, record } of begun) {
+      const move = { reason: record.reason, message: "Its removal is under way." };
+      this.departures.set(name, { move, launches: [], wave: this.waves });
+    }
+    const provisioned = this.#named(provisioning.launches);
+    const started = moves.map((move) => this.#start(move));
+    const gone = new Set(
+      before.nodes
+        .filter((node) => node.phase === "Deleting" || this.departures.has(node.name))
+        .map(({ name }) => name),
+    );
+    const goesNow = ({ nodeName }: Pod): boolean => nodeName === undefined || gone.has(nodeName);
+    const launches = [...provisioned, ...started.flatMap((move) => move.launches)];
+    const placements = [...places.values(), ...provisioning.placements, ...started.flatMap((move) => move.placements)];
+    const names = new Set([...before.nodes, ...launches].map(({ name }) => name));
+    this.#arrive({
+      launches: launches.map((launch) => ({ ...launch, pods: launch.pods.filter(goesNow) })),
+      placements: [
+        ...new Map(
+          placements.filter(({ pod, node }) => goesNow(pod) && names.has(node)).map((each) => [each.pod.id, each]),
+        ).values(),
+      ],
+    });
+    const waiting = started.flatMap((move) =>
+      move.order === "DrainFirst" ? [Math.min(move.launches.length, move.victims.length)] : [],
+    );
+    this.peakNodes = Math.max(this.peakNodes, this.snapshot.nodes.length - waiting.reduce((a, b) => a + b, 0));
+    this.evictions += before.nodes.filter(({ name }) => this.departures.has(name)).flatMap(podsToMove).length;
+    for (const move of started) this.#record(move);
+    this.#finish(gone);
+    return this.snapshot !== before;
+  }
+
+  /** Moves that cannot go on are undone, as at their deadline. */
+  abandonMoves(): boolean {
+    const recorded = this.snapshot.nodes.filter(movePartOf);
+    this.snapshot = withNodes(this.snapshot, new Set(recorded.map(({ name }) => name)), withoutRecord);
+    return recorded.length > 0;
+  }
+
+  #named(launches: readonly Launch[]): Launch[] {
+    return launches.map((launch) => {
+      let name: string;
+      do {
+        const number = (this.#counters.get(launch.nodePool) ?? 0) + 1;
+        this.#counters.set(launch.nodePool, number);
+        name = `${launch.nodePool}-${number}`;
+      } while (this.#usedNames.has(name));
+      this.#usedNames.add(name);
+      const named = { ...launch, name };
+      this.launches.set(name, named);
+      return named;
+    });
+  }
+
+  #start(given: Move): Move {
+    const move = { ...given, launches: this.#named(given.launches) };
+    const launches = move.launches.map(({ name }) => name);
+    for (const name of move.victims) this.departures.set(name, { move, launches, wave: this.waves });
+    return move;
+  }
+
+  #arrive(arrivals: Arrivals): void {
+    this.snapshot = withArrivals(this.snapshot, arrivals);
+  }
+
+  /** Only a move with waves to come needs its record. */
+  #record(move: Move): void {
+    if (move.laterVictims.length === 0) return;
+    const earlier = movesUnderWay(this.snapshot.nodes).find(({ id }) => id === move.continues);
+    const values = recordMove(move, {
+      id: move.continues ?? `move-${++this.#moves}`,
+      startedAtMillis: Number.MAX_SAFE_INTEGER,
+      deadlineMillis: Number.MAX_SAFE_INTEGER,
+      replacements: [...(earlier?.replacements ?? []), ...move.launches.map(({ name }) => name)],
+    });
+    this.snapshot = withNodes(this.snapshot, new Set(values.keys()), (node) => ({
+      ...node,
+      annotations: { ...node.annotations, [MOVE_ANNOTATION]: values.get(node.name) ?? "" },
+    }));
+  }
+
+  #finish(gone: ReadonlySet<string>): void {
+    const { nodes, pending, nowMillis } = this.snapshot;
+    const displaced = nodes
+      .filter(({ name }) => gone.has(name))
+      .flatMap((node) => [...podsToMove(node), ...node.expectedPods]);
+    const staying = nodes.filter(({ name }) => !gone.has(name));
+    const unfinished = new Set(
+      staying.map(movePartOf).flatMap((part) => (part?.role === "LaterVictim" ? [part.id] : [])),
+    );
+    const finished = staying.map((node) => {
+      const part = movePartOf(node);
+      return this.#booted(part && !unfinished.has(part.id) ? withoutRecord(node) : node);
+    });
+    if (finished.length === nodes.length && finished.every((node, index) => node === nodes[index])) return;
+    const homeless = displaced.map((pod) => ({
+      ...pod,
+      nodeName: undefined,
+      ready: false,
+      terminating: false,
+      createdAtMillis: nowMillis,
+    }));
+    this.snapshot = withoutLeavingTaints({ ...this.snapshot, nodes: finished, pending: [...pending, ...homeless] });
+  }
+
+  #booted(node: Node): Node {
+    if (node.phase !== "Starting" && !node.steered && node.expectedPods.length === 0) return node;
+    const { nowMillis, daemonSets } = this.snapshot;
+    const running = new Set(node.pods.map((pod) => `${pod.namespace}/${pod.owner?.name}`));
+    const awaited = node.phase === "Starting" || node.steered ? daemonSetsOn(daemonSets, node) : [];
+    const daemons = awaited
+      .filter(({ id }) => !running.has(id))
+      .map(({ id, pod }) => ({
+        ...pod,
+        id: `${id}-${node.name}`,
+        owner: { kind: "DaemonSet", name: id.slice(id.indexOf("/") + 1) },
+      }));
+    const arrived = [...node.expectedPods, ...daemons].map((pod) => ({
+      ...pod,
+      ...{ nodeName: node.name, terminating: false, createdAtMillis: nowMillis, startedAtMillis: nowMillis },
+      // A pod that was running and unready is taken to stay so.
+      ready: pod.ready || pod.nodeName === undefined,
+    }));
+    const pods = [...node.pods, ...arrived];
+    const launch = this.launches.get(node.name);
+    return {
+      ...node,
+      ...{ pods, expectedPods: [], requested: requestsOf(pods), steered: false, lastPodEventMillis: nowMillis },
+      ...(node.phase === "Starting" && { phase: "Ready", registered: true, conditions: new Map() }),
+      // What settling launches does not expire, or waiting for one thing could start another for ever.
+      ...(launch && {
+        capacity: launch.instanceType.capacity,
+        claim: { name: node.name, expireAfterMillis: Infinity, conditions: new Map() },
+      }),
+    };
+  }
+}
