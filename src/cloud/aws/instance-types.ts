@@ -22,7 +22,6 @@ export interface PlacementGroup {
 /** What is known beside the node class. */
 export interface Market {
   readonly catalog: Catalog;
-  readonly region: string;
   /** For a class whose status names no subnet. */
   readonly zones: readonly string[];
   /** Free places by reservation id, where they are known better than the status knows them. */
@@ -33,14 +32,13 @@ export interface Market {
 /** All that a list of types depends on, but for the catalog and reservations. Its JSON keys the cache. */
 interface Recipe {
   readonly spec: Spec;
-  readonly region: string;
   readonly zones: readonly Zone[];
   /** Without ids: a new release of the same images changes no type. */
   readonly images: readonly ImageStatus[];
   readonly placementGroup?: PlacementGroup;
 }
 
-function recipeOf(nodeClass: Ec2NodeClassObject, { catalog, region, zones, placementGroup }: Market): Recipe {
+function recipeOf(nodeClass: Ec2NodeClassObject, { catalog, zones, placementGroup }: Market): Recipe {
   const { subnets = [], amis = [] } = nodeClass.status ?? {};
   const names = [...new Set(subnets.length > 0 ? subnets.map((subnet) => subnet.zone) : zones)].sort();
   const idOf = (name: string): string | undefined =>
@@ -55,7 +53,6 @@ function recipeOf(nodeClass: Ec2NodeClassObject, { catalog, region, zones, place
       ...{ blockDeviceMappings, instanceStorePolicy, kubelet, networkInterfaces },
       ...{ connectionTracking, cpuOptions, ipPrefixCount },
     },
-    region,
     zones: names.map((name) => ({ name, id: idOf(name) })),
     images: suited.map((requirements) => ({ id: "", requirements: JSON.parse(requirements) })),
     placementGroup,
@@ -82,15 +79,15 @@ function canBoot(type: MachineType, family: ImageFamily, { spec, placementGroup 
 }
 
 function buildTypes(recipe: Recipe, catalog: Catalog, sizing: Sizing): InstanceType[] {
-  const { spec, region, zones, images, placementGroup } = recipe;
+  const { spec, zones, images, placementGroup } = recipe;
   const family = imageFamilyOf(spec);
   const size = sizerFor(spec, sizing);
-  const offer = offererFor(zones, region !== catalog.region || family.windowsBuild !== undefined);
+  const offer = offererFor(zones, catalog.pricesAreEstimates ?? false, family.windowsBuild !== undefined);
   const diskCost = diskCostPerHour(spec);
   const ownVolumes = disksOf(spec).length;
   return catalog.types.flatMap((type): InstanceType[] => {
     if (!canBoot(type, family, recipe)) return [];
-    const labels = typeLabels(type, family, region);
+    const labels = typeLabels(type, family, catalog.region);
     if (placementGroup) labels[LABELS.placementGroupId] = placementGroup.id;
     const offerings = offer(type);
     if (offerings.length === 0 || (images.length > 0 && !imageFor(images, labels))) return [];

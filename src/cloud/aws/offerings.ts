@@ -19,8 +19,12 @@ function offeringLabels({ name, id }: Zone, capacityType: CapacityType): Labels 
   return { [ZONE_LABEL]: name, [CAPACITY_TYPE_LABEL]: capacityType, ...(id && { [LABELS.zoneId]: id }) };
 }
 
-/** `estimated`: the catalog's prices are those of another region or operating system. */
-export function offererFor(zones: readonly Zone[], estimated: boolean): (type: MachineType) => Offering[] {
+/** `borrowed`: on-demand prices are another region's. All prices are for Linux, so under Windows they are too low. */
+export function offererFor(
+  zones: readonly Zone[],
+  borrowed: boolean,
+  windows: boolean,
+): (type: MachineType) => Offering[] {
   const labelled = zones.map((zone) => ({
     zone: zone.name,
     onDemand: offeringLabels(zone, "on-demand"),
@@ -38,9 +42,9 @@ export function offererFor(zones: readonly Zone[], estimated: boolean): (type: M
       ): void => {
         offerings.push({ zone, capacityType, labels, pricePerHour, priceIsEstimate, available: true });
       };
-      add("on-demand", onDemand, onDemandPrice, estimated);
+      add("on-demand", onDemand, onDemandPrice, borrowed || windows);
       const spotPrice = spotPrices ? spotPrices[zone] : Math.round(onDemandPrice * ESTIMATED_SPOT_SHARE * 1e6) / 1e6;
-      if (spotPrice) add("spot", spot, spotPrice, estimated || !spotPrices);
+      if (spotPrice) add("spot", spot, spotPrice, windows || !spotPrices);
     }
     return offerings;
   };

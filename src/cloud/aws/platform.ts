@@ -32,15 +32,15 @@ export function sizingOf(options: Partial<Sizing>): Sizing {
 }
 
 /** Another region's zones and spot prices say nothing of this one. Its on-demand prices serve as estimates. */
-function withoutZones({ zones, ...catalog }: Catalog): Catalog {
-  if (!zones) return catalog;
-  return { ...catalog, types: catalog.types.map((type) => ({ ...type, zones: undefined, spotPrices: undefined })) };
+function borrowedFor(region: string, { zones: _zones, ...catalog }: Catalog): Catalog {
+  const types = catalog.types.map((type) => ({ ...type, zones: undefined, spotPrices: undefined }));
+  return { ...catalog, region, pricesAreEstimates: true, types };
 }
 
-export function marketOf(options: Ec2PlatformOptions): Market {
+export function marketOf(options: Ec2PlatformOptions): Market & { readonly region: string } {
   const given = options.catalog ?? embeddedCatalog();
   const region = options.region ?? regionOfZone(options.zones?.[0] ?? "") ?? given.region;
-  const catalog = region === given.region ? given : withoutZones(given);
+  const catalog = region === given.region ? given : borrowedFor(region, given);
   const usualZones = catalog.zones ? Object.keys(catalog.zones) : ["a", "b", "c"].map((letter) => region + letter);
   return { catalog, region, zones: options.zones?.length ? options.zones : usualZones };
 }

@@ -45,6 +45,8 @@ export interface Catalog {
   readonly region: string;
   /** A date, `YYYY-MM-DD`. */
   readonly pricesAsOf: string;
+  /** Its on-demand prices are those of another region. */
+  readonly pricesAreEstimates?: boolean;
   readonly source: string;
   /** Zone IDs by zone name, where the region's real zones are known. */
   readonly zones?: Readonly<Record<string, string>>;
@@ -63,13 +65,13 @@ export interface CatalogFile extends Omit<Catalog, "types"> {
 }
 
 /** Trusts the rows. A user's file goes through `parseCatalog`. */
-export function decodeCatalog({ region, pricesAsOf, source, zones, columns, types }: CatalogFile): Catalog {
+export function decodeCatalog({ format: _format, version: _version, columns, types, ...header }: CatalogFile): Catalog {
   const decode = (row: readonly unknown[]): MachineType => {
     const type: Record<string, unknown> = {};
     for (const [index, column] of columns.entries()) if ((row[index] ?? null) !== null) type[column] = row[index];
     return type as unknown as MachineType;
   };
-  return { region, pricesAsOf, source, ...(zones && { zones }), types: types.map(decode) };
+  return { ...header, types: types.map(decode) };
 }
 
 /** One type a line, so that a diff of two catalogs can be read. */

@@ -14,6 +14,7 @@ const fileSchema = z.object({
   version: z.number(),
   region: z.string().min(1),
   pricesAsOf: z.string(),
+  pricesAreEstimates: z.boolean().optional(),
   source: z.string(),
   zones: z.record(z.string(), z.string()).optional(),
   columns: z.array(z.string().regex(/^[a-z]\w*$/i)),
