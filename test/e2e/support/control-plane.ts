@@ -15,8 +15,6 @@ export interface ControlPlaneOptions {
   readonly controllerManager?: boolean | readonly string[];
   readonly apiServerArgs?: readonly string[];
   readonly controllerManagerArgs?: readonly string[];
-  /** Merged into the KubeSchedulerConfiguration. */
-  readonly schedulerConfig?: object;
 }
 
 export interface ControlPlane {
@@ -34,6 +32,8 @@ export interface ControlPlane {
   readonly auditLog: string;
   stopApiServer(): Promise<void>;
   startApiServer(): Promise<void>;
+  /** For a control plane that has none. `config` is merged into the KubeSchedulerConfiguration. */
+  startScheduler(config?: object): Process;
   /** Has a process end with the control plane. */
   adopt(process: Process): Process;
   stop(): Promise<void>;
@@ -161,15 +161,15 @@ async function startOnce(options: ControlPlaneOptions): Promise<ControlPlane> {
     return writeKubeconfig(`${namespace}.${serviceAccount}`, token.trim(), namespace);
   }
 
-  function startScheduler(): void {
+  function startScheduler(more: object = {}): Process {
     const config = file("scheduler.json", {
       apiVersion: "kubescheduler.config.k8s.io/v1",
       kind: "KubeSchedulerConfiguration",
       clientConnection: { kubeconfig, qps: 2000, burst: 2000 },
       leaderElection: { leaderElect: false },
-      ...options.schedulerConfig,
+      ...more,
     });
-    start("kube-scheduler", [`--config=${config}`, "--secure-port=0"]);
+    return start("kube-scheduler", [`--config=${config}`, "--secure-port=0"]);
   }
 
   function startControllerManager(controllers: readonly string[]): void {
@@ -220,6 +220,7 @@ async function startOnce(options: ControlPlaneOptions): Promise<ControlPlane> {
     kubeconfigFor,
     startApiServer,
     stopApiServer,
+    startScheduler,
     adopt,
     stop,
   };
