@@ -18,3 +18,13 @@ export function aborted(signal: AbortSignal): Promise<void> {
   if (signal.aborted) return Promise.resolve();
   return new Promise((resolve) => signal.addEventListener("abort", () => resolve(), { once: true }));
 }
+
+/** Waits for the promise, but no longer than until the abort, which gives `undefined`. */
+export async function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
+  const waiting = childController(signal);
+  try {
+    return await Promise.race([promise, aborted(waiting.signal).then(() => undefined)]);
+  } finally {
+    waiting.abort("done");
+  }
+}
