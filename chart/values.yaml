@@ -35,6 +35,8 @@ settings:
 karpenterLease: karpenter-leader-election
 # NAMESPACE/NAME of a ConfigMap whose key limit.yaml holds a ClusterLimit.
 limitConfigMap: ""
+# coexist, or scale to let Tenon change the replicas of OpenShift and Cluster API machine pools.
+machinePools: coexist
 
 extraArgs: []
 extraEnv: []

@@ -75,6 +75,7 @@ spec:
           args:
             - run
             - --cloud={{ .Values.cloud }}
+            - --machine-pools={{ .Values.machinePools }}
             - {{ printf "--karpenter-lease=%s" .Values.karpenterLease | quote }}
             {{- if .Values.dryRun }}
             - --dry-run

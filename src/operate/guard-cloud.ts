@@ -36,7 +36,8 @@ export function guardCloud(cloud: Cloud, metrics: Registry, objection: () => str
     terminate: (providerId) => change("Delete", () => cloud.terminate(providerId)),
     registered: (providerId, claim, node) => change("Tag", () => cloud.registered(providerId, claim, node)),
     releaseNodeClass: (nodeClass) => change("ReleaseNodeClass", () => cloud.releaseNodeClass(nodeClass)),
-    resolveNodeClass: (nodeClass) => measured("ResolveNodeClass", () => cloud.resolveNodeClass(nodeClass)),
+    // It may create an instance profile.
+    resolveNodeClass: (nodeClass) => change("ResolveNodeClass", () => cloud.resolveNodeClass(nodeClass)),
     get: (providerId) => measured("Get", () => cloud.get(providerId)),
     list: () => measured("List", () => cloud.list()),
     drift: (claim, nodeClass) => measured("IsDrifted", () => cloud.drift(claim, nodeClass)),

@@ -1,14 +1,17 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
-import { join, resolve } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 export const ROOT = resolve(fileURLToPath(import.meta.url), "../../../..");
 
+/** TENON_K8S_BIN names one folder, or several as PATH does. */
 export function programPath(name: string): string {
-  return join(process.env.TENON_K8S_BIN || join(ROOT, ".cache/k8s/bin"), name);
+  const folders = (process.env.TENON_K8S_BIN || join(ROOT, ".cache/k8s/bin")).split(delimiter);
+  return join(folders.find((folder) => existsSync(join(folder, name))) ?? folders[0]!, name);
 }
 
 export interface Process {
