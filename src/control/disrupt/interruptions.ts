@@ -5,7 +5,7 @@ import type { SoldOut } from "../../model/offering.ts";
 import type { Context } from "../context.ts";
 import { counter } from "../metrics.ts";
 import { isLive, isOurs } from "../ownership.ts";
-import { removeClaim } from "./remove.ts";
+import { INTERRUPTED, removeClaim } from "./remove.ts";
 import { bringDeadlineForward } from "./terminate/deadline.ts";
 
 /** Karpenter's event reasons, and its names for the kinds in metrics. */
@@ -43,7 +43,7 @@ async function handle(context: Context, notice: Interruption): Promise<void> {
   // The pods of a failed instance cannot shut down in good order, so nothing is gained by waiting for them.
   const current = notice.kind === "Impaired" ? await bringDeadlineForward(context, claim, clock.nowMillis()) : claim;
   if (!isLive(current)) return;
-  const why = { reason: "Interrupted", metric, event: "TerminatingOnInterruption", message: notice.message };
+  const why = { reason: INTERRUPTED, metric, event: "TerminatingOnInterruption", message: notice.message };
   await removeClaim(context, current, why);
 }
 

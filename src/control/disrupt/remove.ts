@@ -4,6 +4,9 @@ import { countDisrupted } from "../metrics.ts";
 import { isLive, poolNameOf } from "../ownership.ts";
 import { setConditions } from "../writes.ts";
 
+/** The `DisruptionReason` of a node that the cloud is taking away. */
+export const INTERRUPTED = "Interrupted";
+
 export interface Why {
   /** For the `DisruptionReason` condition, and so for the events on evicted pods. */
   readonly reason: string;
@@ -21,7 +24,9 @@ export async function removeClaim(context: Context, claim: NodeClaimObject, why:
   const current = await setConditions(context, NODE_CLAIMS, claim, [condition]);
   if (!isLive(current)) return false;
   const node = view.nodeOf(current);
-  await cluster.delete(NODE_CLAIMS, current.metadata, { uid: current.metadata.uid });
+  // The version keeps a call that a stalled leader sends late from overruling the next leader's undoing of the move.
+  const { uid, resourceVersion } = current.metadata;
+  await cluster.delete(NODE_CLAIMS, current.metadata, { uid, resourceVersion });
   countDisrupted(context, current, why.metric);
   for (const about of node ? [current, node] : [current]) events.record(about, "Normal", why.event, message);
   const names = { nodeClaim: current.metadata.name, node: node?.metadata.name, nodePool: poolNameOf(current) };

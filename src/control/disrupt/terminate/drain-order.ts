@@ -4,6 +4,7 @@ import type { PodObject } from "../../../api/core/pod.ts";
 import { durationMillis } from "../../../api/duration.ts";
 import { DISRUPTED_TAINT, DO_NOT_DISRUPT_ANNOTATION } from "../../../api/names.ts";
 import { tolerates } from "../../../model/taints.ts";
+import { isFinished } from "../../../snapshot/read-pod.ts";
 
 export const DISRUPTED: Taint = { key: DISRUPTED_TAINT, effect: "NoSchedule" };
 
@@ -19,8 +20,11 @@ export function stuckAtMillis(pod: PodObject): number {
 
 /** False for a pod that would only come back, or that will never finish. */
 export function holdsUpDrain(pod: PodObject, nowMillis: number): boolean {
-  const finished = pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
-  if (finished || controllerOf(pod)?.kind === "Node" || pod.metadata.annotations?.["kubernetes.io/config.mirror"]) {
+  if (
+    isFinished(pod) ||
+    controllerOf(pod)?.kind === "Node" ||
+    pod.metadata.annotations?.["kubernetes.io/config.mirror"]
+  ) {
     return false;
   }
   return !tolerates(pod.spec.tolerations ?? [], DISRUPTED) && nowMillis < stuckAtMillis(pod);

@@ -9,6 +9,7 @@ import { type Backoff, backoffMillis } from "../../../runtime/backoff.ts";
 import { messageOf } from "../../../runtime/log.ts";
 import type { Context } from "../../context.ts";
 import { forcedAtMillis, holdsUpDrain, nextToLeave, protectedUntilMillis, stuckAtMillis } from "./drain-order.ts";
+import { restartInsteadOfEvicting } from "./no-downtime.ts";
 
 /** A budget that frees wakes the drain at once, so this only has to catch what no watch shows. */
 const RETRY: Backoff = { firstMillis: 1000, longestMillis: 60_000 };
@@ -32,8 +33,8 @@ export interface DrainRequest {
   /** Infinite without a `terminationGracePeriod`. */
   readonly deadlineMillis: number;
   readonly reason: string;
-  /** Gives the time until which a pod is to be left to some gentler way of moving it. */
-  spareUntil?(pod: PodObject): Promise<number>;
+  /** Whether the node can be counted on to outlast a rollout. */
+  readonly unhurried: boolean;
 }
 
 export interface DrainProgress {
@@ -89,7 +90,7 @@ async function evict(context: Context, drain: Drain, pod: PodObject, request: Dr
     return protectedUntil;
   }
   if (clock.nowMillis() < attempt.notBeforeMillis) return attempt.notBeforeMillis;
-  const sparedUntil = (await request.spareUntil?.(pod)) ?? 0;
+  const sparedUntil = request.unhurried ? await restartInsteadOfEvicting(context, pod) : 0;
   if (clock.nowMillis() < sparedUntil) return sparedUntil;
 
   let refusals = 0;

@@ -16,6 +16,7 @@ import { counter, histogram } from "../../metrics.ts";
 import { isOurs, poolNameOf } from "../../ownership.ts";
 import { removeFinalizer, update } from "../../writes.ts";
 import { bringDeadlineForward, deadlineMillisOf } from "./deadline.ts";
+import { releaseToReplacement } from "./handover.ts";
 import { findUnrecordedInstance } from "./instance.ts";
 import { type Progress, shutDown } from "./shut-down.ts";
 
@@ -51,7 +52,8 @@ export async function finalizeClaim(
   if (next !== "Gone") return next;
 
   if (node) await releaseNode(context, node);
-  await releaseClaim(context, claim);
+  const ended = claim;
+  await releaseToReplacement(context, ended, () => releaseClaim(context, ended));
   return undefined;
 }
 

@@ -2,9 +2,9 @@ import { DISRUPTION_BUDGETS, NODES, PODS, VOLUME_ATTACHMENTS } from "../../../ap
 import type { NodeObject } from "../../../api/core/node.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../../api/node-claim.ts";
 import { aborted } from "../../../runtime/signals.ts";
-import { createWorkQueue } from "../../../runtime/work-queue.ts";
 import type { Context } from "../../context.ts";
 import { isOurs } from "../../ownership.ts";
+import { watch, workQueue } from "../../watch.ts";
 import { retryRefused } from "./drain.ts";
 import { awaitsUs, finalizeClaim, finalizeNode } from "./finalize.ts";
 import type { Progress } from "./shut-down.ts";
@@ -13,20 +13,13 @@ const CONCURRENT_MACHINES = 20;
 
 /** Drains and ends the machine of every Node or NodeClaim that is deleted, by whomever. */
 export async function terminationLoop(context: Context): Promise<void> {
-  const { cluster, view, clock, log, signal } = context;
+  const { cluster, view, signal } = context;
   const [nodes, claims] = [cluster.cache(NODES), cluster.cache(NODE_CLAIMS)];
   const attachments = cluster.cache(VOLUME_ATTACHMENTS);
   await Promise.race([attachments.synced, aborted(signal)]);
   /** By the queue's key: `NodeClaim/<name>` or `Node/<name>`. */
   const underWay = new Map<string, Progress>();
-  const queue = createWorkQueue({
-    name: "termination",
-    clock,
-    log,
-    signal,
-    concurrency: CONCURRENT_MACHINES,
-    reconcile,
-  });
+  const queue = workQueue(context, { name: "termination", concurrency: CONCURRENT_MACHINES, reconcile });
 
   async function reconcile(key: string): Promise<number | undefined> {
     const [kind, name = ""] = key.split("/");
@@ -50,17 +43,17 @@ export async function terminationLoop(context: Context): Promise<void> {
     if (node) wake(view.claimOf(node), node);
   }
 
-  claims.listen((after, before) => {
+  watch(context, NODE_CLAIMS, (after, before) => {
     const claim = after ?? before;
     if (claim) wake(claim, view.nodeOf(claim));
   });
-  nodes.listen((after, before) => {
+  watch(context, NODES, (after, before) => {
     const node = after ?? before;
     if (node) wake(view.claimOf(node), node);
   });
-  cluster.cache(PODS).listen((after, before) => wakeNode((after ?? before)?.spec.nodeName));
-  attachments.listen((after, before) => wakeNode((after ?? before)?.spec.nodeName));
-  cluster.cache(DISRUPTION_BUDGETS).listen((after, before) => {
+  watch(context, PODS, (after, before) => wakeNode((after ?? before)?.spec.nodeName));
+  watch(context, VOLUME_ATTACHMENTS, (after, before) => wakeNode((after ?? before)?.spec.nodeName));
+  watch(context, DISRUPTION_BUDGETS, (after, before) => {
     if (after && !after.status?.disruptionsAllowed) return;
     const budget = after ?? before;
     for (const [key, progress] of underWay) if (budget && retryRefused(progress, budget)) queue.add(key);

@@ -5,6 +5,7 @@ import { DISRUPTED_TAINT } from "../../../api/names.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../../api/node-claim.ts";
 import type { Context } from "../../context.ts";
 import { type ConditionChange, setConditions, update } from "../../writes.ts";
+import { INTERRUPTED } from "../remove.ts";
 import { deadlineMillisOf } from "./deadline.ts";
 import { type Drain, drainPass } from "./drain.ts";
 import { DISRUPTED } from "./drain-order.ts";
@@ -76,7 +77,8 @@ async function vacate(
   const deadlineMillis = deadlineMillisOf(claim);
   const reason = conditionOf(claim?.status?.conditions, "DisruptionReason")?.reason ?? "Deleted";
 
-  const { podsLeft, nextMillis } = await drainPass(context, progress, { node, deadlineMillis, reason });
+  const unhurried = reason !== INTERRUPTED && isTrue(node.status?.conditions, "Ready");
+  const { podsLeft, nextMillis } = await drainPass(context, progress, { node, deadlineMillis, reason, unhurried });
   if (podsLeft > 0 && Number.isFinite(deadlineMillis)) {
     const message = `Every pod will be deleted by ${timestampOf(deadlineMillis)}`;
     events.record(node, "Warning", "TerminationGracePeriodExpiring", message);
