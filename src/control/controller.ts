@@ -7,10 +7,12 @@ import { runPodEvents } from "./claim/pod-events.ts";
 import { createPoolHealth } from "./claim/pool-health.ts";
 import type { Context, Loop } from "./context.ts";
 import { disruptionLoops } from "./disrupt/loops.ts";
+import { runDry } from "./dry-run.ts";
 import { createEvents } from "./events.ts";
 import { createGate, type GateOptions } from "./limit/create-gate.ts";
-import type { ApplyScalings } from "./provision/apply.ts";
-import type { BatchWindow } from "./provision/batch.ts";
+import { type ApplyScalings, applyProvisioning } from "./provision/apply.ts";
+import { type BatchWindow, DEFAULT_BATCH } from "./provision/batch.ts";
+import { runProvisioning } from "./provision/provisioning.ts";
 import { runNodeClassStatus } from "./status/node-classes.ts";
 import { runNodeOverlayStatus } from "./status/node-overlays.ts";
 import { runNodePoolStatus } from "./status/node-pools.ts";
@@ -53,7 +55,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
     const context: Context = { ...ports, view, events, gate: limits.gate };
     log.info({ nodes: view.snapshot().nodes.length, dryRun }, "in sync with the cluster");
     options.onStarted?.(context);
-    const own = dryRun ? [] : startLoops(context, options);
+    const own = dryRun ? [runDry(context, options.batch ?? DEFAULT_BATCH)] : startLoops(context, options);
     await Promise.all([limits.done, ...own, ...(options.loops ?? []).map((loop) => loop(context))]);
   } finally {
     term.abort("ended");
@@ -61,7 +63,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
 }
 
 function startLoops(context: Context, options: ControllerOptions): Promise<void>[] {
-  const { disruption = disruptionLoops } = options;
+  const { batch = DEFAULT_BATCH, disruption = disruptionLoops, applyScalings } = options;
   const health = createPoolHealth(context);
   const steering = new Steering(context);
   learnAllocatable(context);
@@ -69,6 +71,9 @@ function startLoops(context: Context, options: ControllerOptions): Promise<void>
     runNodeClassStatus(context),
     runNodePoolStatus(context, health),
     runNodeOverlayStatus(context),
+    runProvisioning(context, batch, (snapshot, decision) =>
+      applyProvisioning(context, snapshot, decision, applyScalings),
+    ),
     runLifecycle(context, health, steering),
     steering.done,
     runPriorityAdmission(context),

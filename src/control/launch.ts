@@ -16,8 +16,8 @@ import { counter } from "./metrics.ts";
 export interface LaunchOptions {
   /** For logs and metrics: `provisioned`, `drifted`, `underutilized` and the like. */
   readonly reason: string;
-  /** The nodes replace others, so they may use the slots that are kept for that. */
-  readonly replacement?: boolean;
+  /** Whether the nodes replace others, and so may use the slots that are kept for that. */
+  readonly replacement?: boolean | ((launch: Launch) => boolean);
   /** The node whose freed slot they may use. */
   readonly replaces?: string;
   /** One `newClaimName` for each launch, where the names must be known beforehand. */
@@ -111,7 +111,8 @@ function claimNamesOf(context: Context, launches: readonly Launch[], given?: rea
   return names;
 }
 
-function slotRequestOf({ planned, claim }: Draft, { replacement = false, replaces }: LaunchOptions): SlotRequest {
+function slotRequestOf({ planned, claim }: Draft, { replacement: rule = false, replaces }: LaunchOptions): SlotRequest {
+  const replacement = typeof rule === "function" ? rule(planned) : rule;
   const capacities = planned.alternatives.map(({ instanceType }) => instanceType.capacity);
   const capacity = capacities.reduce(maxResources, planned.instanceType.capacity);
   return { name: claim.metadata.name, labels: planned.labels, capacity, replacement, ...(replaces && { replaces }) };

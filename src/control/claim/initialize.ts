@@ -4,13 +4,10 @@ import type { NodeObject } from "../../api/core/node.ts";
 import { INITIALIZED_LABEL } from "../../api/names.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import { amountOf, parseResources } from "../../model/resources.ts";
-import { describeTaint } from "../../model/taints.ts";
+import { describeTaint, isPassingTaint } from "../../model/taints.ts";
 import type { Context } from "../context.ts";
 import { setConditions, update } from "../writes.ts";
 import { ALL_PASSED, createdAtMillis } from "./conditions.ts";
-
-const PASSING_TAINT =
-  /^(node\.kubernetes\.io\/(not-ready|unreachable)$|node\.cloudprovider\.kubernetes\.io\/uninitialized$|karpenter\.sh\/unregistered$|readiness\.k8s\.io\/)/;
 
 export interface Wait {
   readonly reason: string;
@@ -25,7 +22,7 @@ export function awaitedBy(claim: NodeClaimObject, node: NodeObject): Wait | unde
     const message = `Its Node still has the taint ${describeTaint(taint)}.`;
     const isStartup = claim.spec.startupTaints?.some(({ key, effect }) => key === taint.key && effect === taint.effect);
     if (isStartup) return { reason: "StartupTaintsExist", message };
-    if (PASSING_TAINT.test(taint.key)) return { reason: "KnownEphemeralTaintsExist", message };
+    if (isPassingTaint(taint)) return { reason: "KnownEphemeralTaintsExist", message };
   }
   const allocatable = parseResources(node.status?.allocatable);
   const requests = Object.entries(parseResources(claim.spec.resources?.requests));

@@ -2,7 +2,7 @@ import { PODS } from "../../api/core/kinds.ts";
 import type { Provisioning } from "../../model/decision.ts";
 import type { Scaling } from "../../model/machine-pool.ts";
 import type { Pod } from "../../model/pod.ts";
-import type { Placement } from "../../model/schedule.ts";
+import type { Launch, Placement } from "../../model/schedule.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { concurrently } from "../concurrently.ts";
 import type { Context } from "../context.ts";
@@ -19,7 +19,7 @@ export async function applyProvisioning(
   { launches, placements, unschedulable, relaxations, scalings }: Provisioning,
   applyScalings: ApplyScalings | undefined,
 ): Promise<void> {
-  const created = await launch(context, launches, { reason: "provisioned" });
+  const created = await launch(context, launches, { reason: "provisioned", replacement: isForLeavingPods });
   await keepRoom(context, snapshot, placements);
   for (const { name, pods, instanceType } of launches) {
     const claim = created.get(name);
@@ -36,6 +36,10 @@ export async function applyProvisioning(
   if (created.size < launches.length) {
     throw new Error(`${launches.length - created.size} of ${launches.length} planned NodeClaims were not created`);
   }
+}
+
+function isForLeavingPods({ pods }: Launch): boolean {
+  return pods.length > 0 && pods.every(({ nodeName }) => nodeName !== undefined);
 }
 
 /** The scheduler cannot bind to a starting or steered node yet, so the place has to be written down. */
