@@ -11,8 +11,8 @@ export const MIN_REPLICAS_ANNOTATION = "tenon.sh/min-replicas";
 export const MAX_REPLICAS_ANNOTATION = "tenon.sh/max-replicas";
 /** On a pool: Tenon adds no replica before this time, because a machine failed. */
 export const BACKED_OFF_ANNOTATION = "tenon.sh/backed-off-until";
-/** On a pool, written together with the lower replica count: the Machine that it was lowered for. */
-export const REMOVED_MACHINE_ANNOTATION = "tenon.sh/removed-machine";
+/** On a pool, written together with the lower replica count: the Machines that it was lowered for. */
+export const REMOVED_MACHINES_ANNOTATION = "tenon.sh/removed-machines";
 /** On a machine pool's Node: when Tenon began to drain it. */
 export const SCALING_IN_ANNOTATION = "tenon.sh/scaling-in-since";
 
@@ -85,6 +85,7 @@ export interface ClusterAutoscalerObject extends KubeObject {
       memory?: { max: number };
     };
     scaleDown?: { enabled?: boolean; unneededTime?: string; delayAfterAdd?: string; utilizationThreshold?: string };
+    skipNodesWithLocalStorage?: boolean;
     podPriorityThreshold?: number;
     maxNodeProvisionTime?: string;
   };

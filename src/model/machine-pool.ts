@@ -1,6 +1,8 @@
 import type { Kind } from "../api/kind.ts";
 import type { InstanceType } from "./offering.ts";
 import type { Pod } from "./pod.ts";
+import type { Labels } from "./requirements.ts";
+import type { Placement } from "./schedule.ts";
 import type { Taint } from "./taints.ts";
 
 export { SCALING_IN_ANNOTATION } from "../api/machine-pools.ts";
@@ -9,6 +11,10 @@ export { SCALING_IN_ANNOTATION } from "../api/machine-pools.ts";
 export interface MachineTemplate {
   readonly instanceType: InstanceType;
   readonly taints: readonly Taint[];
+}
+
+export function labelsOfTemplate({ instanceType }: MachineTemplate): Labels {
+  return { ...instanceType.labels, ...instanceType.offerings[0]?.labels };
 }
 
 export interface PoolBounds {
@@ -24,6 +30,7 @@ export interface ScalingPolicy {
   readonly unneededMillis: number;
   readonly delayAfterAddMillis: number;
   readonly utilizationThreshold: number;
+  readonly sparesLocalStorage: boolean;
   /** Pods below it never grow a pool. */
   readonly lowestPriority: number;
   /** A Machine without a Node after this long has failed. */
@@ -50,8 +57,20 @@ export interface MachinePool {
   /** `undefined` where it cannot be known. */
   readonly template?: MachineTemplate;
   readonly failedMachines: readonly FailedMachine[];
+  /** Machines that `replicas` has been lowered for already. */
+  readonly removedMachines: readonly string[];
   readonly backedOffUntilMillis: number;
   readonly policy: ScalingPolicy;
+}
+
+export interface Departure {
+  /** `namespace/name`. */
+  readonly machine: string;
+  /** Its Node, or the Machine's name where it never had one. */
+  readonly node: string;
+  readonly failed: boolean;
+  /** Where its pods can go. */
+  readonly placements: readonly Placement[];
 }
 
 export interface Scaling {
@@ -59,10 +78,8 @@ export interface Scaling {
   readonly from: number;
   readonly to: number;
   readonly message: string;
-  /** Going up: the pods that the new machines are for. */
-  readonly pods: readonly Pod[];
-  /** Going down: the node to drain, unless the Machine never had one, and the Machine to remove. */
-  readonly removes?: { readonly node?: string; readonly machine?: string };
-  /** Dollars; negative going down. */
-  readonly addedCostPerHour: number;
+  /** Going up: a stand-in name for each new machine, and the pods that it is for. */
+  readonly adds: readonly { readonly name: string; readonly pods: readonly Pod[] }[];
+  /** Going down. */
+  readonly removes: readonly Departure[];
 }

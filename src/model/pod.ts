@@ -108,6 +108,8 @@ export interface Pod {
   readonly ready: boolean;
   /** Still holds its room, but no longer counts toward a spread. */
   readonly terminating: boolean;
+  /** It has an `emptyDir` on disk or a `hostPath`. */
+  readonly localStorage?: boolean;
   readonly priorityClassName?: string;
   readonly createdAtMillis: number;
   readonly startedAtMillis?: number;

@@ -52,6 +52,9 @@ export function readPod(object: PodObject, platform?: Pick<Platform, "podRequire
     nodeName: spec.nodeName || undefined,
     ready: isTrue(status?.conditions, "Ready"),
     terminating: metadata.deletionTimestamp !== undefined,
+    localStorage: spec.volumes?.some(
+      ({ emptyDir, hostPath }) => hostPath || (emptyDir && emptyDir.medium !== "Memory"),
+    ),
     priorityClassName: spec.priorityClassName,
     createdAtMillis: millisOf(metadata.creationTimestamp) ?? 0,
     startedAtMillis: millisOf(status?.startTime),

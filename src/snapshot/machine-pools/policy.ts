@@ -19,6 +19,7 @@ export function policyOf(objects: Objects): ScalingPolicy {
     unneededMillis: millis(spec?.scaleDown?.unneededTime, 10),
     delayAfterAddMillis: millis(spec?.scaleDown?.delayAfterAdd, 10),
     utilizationThreshold: Number(spec?.scaleDown?.utilizationThreshold) || 0.5,
+    sparesLocalStorage: spec?.skipNodesWithLocalStorage ?? true,
     lowestPriority: spec?.podPriorityThreshold ?? -10,
     provisionMillis: millis(spec?.maxNodeProvisionTime, 15),
     rival: runningAutoscaler(objects),

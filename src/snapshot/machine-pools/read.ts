@@ -1,7 +1,12 @@
 import { millisOf } from "../../api/core/meta.ts";
-import { BACKED_OFF_ANNOTATION, type MachineObject } from "../../api/machine-pools.ts";
+import { BACKED_OFF_ANNOTATION, type MachineObject, REMOVED_MACHINES_ANNOTATION } from "../../api/machine-pools.ts";
 import { HOSTNAME_LABEL, NODE_POOL_LABEL } from "../../api/names.ts";
-import type { MachinePool, MachineTemplate, ScalingPolicy } from "../../model/machine-pool.ts";
+import {
+  labelsOfTemplate,
+  type MachinePool,
+  type MachineTemplate,
+  type ScalingPolicy,
+} from "../../model/machine-pool.ts";
 import type { Node, NodeOwner } from "../../model/node.ts";
 import type { InstanceType } from "../../model/offering.ts";
 import type { BareNode } from "../join-node.ts";
@@ -172,9 +177,23 @@ function readPool(
       comingNode(`${object.metadata.name}-replica-${index + 1}`, ownerOf(undefined), "Starting", template, nowMillis),
     );
   }
+  const removedMachines = object.metadata.annotations?.[REMOVED_MACHINES_ANNOTATION]?.split(",") ?? [];
   const backedOffUntilMillis = millisOf(object.metadata.annotations?.[BACKED_OFF_ANNOTATION]) ?? 0;
   return {
-    pools: [{ name, kind, machineKind, replicas, bounds, template, failedMachines, backedOffUntilMillis, policy }],
+    pools: [
+      {
+        name,
+        kind,
+        machineKind,
+        replicas,
+        bounds,
+        template,
+        failedMachines,
+        removedMachines,
+        backedOffUntilMillis,
+        policy,
+      },
+    ],
     members: memberships,
     unregistered,
     warnings,
@@ -195,10 +214,6 @@ function failureOf({ status }: MachineObject, inTime: boolean): string | undefin
   const text = status?.errorMessage ?? status?.failureMessage ?? status?.deprecated?.v1beta1?.failureMessage;
   if (status?.phase === "Failed") return text ?? "it failed";
   return inTime ? undefined : (text ?? "it has no Node in time");
-}
-
-export function labelsOfTemplate({ instanceType }: MachineTemplate): Node["labels"] {
-  return { ...instanceType.labels, ...instanceType.offerings[0]?.labels };
 }
 
 function comingNode(
