@@ -13,11 +13,15 @@ import type { Platform } from "../snapshot/platform.ts";
 import type { SnapshotStore } from "../snapshot/store.ts";
 import type { Gate } from "./limit/gate.ts";
 
+export type Setup = Pick<Snapshot, "nodePools" | "daemonSets" | "clusterLimits" | "capacityQuotas">;
+
 /** The cluster as decisions see it, kept current from the caches. */
 export interface View {
   readonly store: SnapshotStore;
   /** Cheap: only what changed is rebuilt. */
   snapshot(): Snapshot;
+  /** The parts of a snapshot that pods and nodes do not change. For work on one node: it costs nothing in a burst. */
+  setup(): Setup;
   /** Calls back after each change that could alter a decision, `store.observe` included. */
   onChange(listener: () => void): void;
   /** Keeps offerings out of plans for a few minutes. */

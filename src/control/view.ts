@@ -1,13 +1,17 @@
-import { NODES } from "../api/core/kinds.ts";
+import { CSI_NODES, NODES, PODS } from "../api/core/kinds.ts";
 import type { KubeObject } from "../api/core/meta.ts";
 import type { Kind } from "../api/kind.ts";
 import { NODE_CLAIMS } from "../api/node-claim.ts";
 import type { Cache } from "../kube/cluster.ts";
 import type { SoldOut } from "../model/offering.ts";
 import type { SnapshotStore } from "../snapshot/store.ts";
-import type { Context, View } from "./context.ts";
+import type { Context, Setup, View } from "./context.ts";
 
 export const SOLD_OUT_MILLIS = 3 * 60_000;
+
+/** Prices change without notice, and a DaemonSet's shape is read from its pods. */
+const SETUP_LASTS_MILLIS = 1000;
+const NOT_IN_SETUP: readonly Kind[] = [PODS, NODES, NODE_CLAIMS, CSI_NODES];
 
 type Dependencies = Pick<Context, "cluster" | "clock" | "signal">;
 
@@ -18,11 +22,24 @@ export function createView(dependencies: Dependencies, store: SnapshotStore, kin
   const changed = (): void => {
     for (const listener of listeners) listener();
   };
+  let recent: { setup: Setup; untilMillis: number } | undefined;
+  const setup = (): Setup => {
+    if (!recent || recent.untilMillis <= clock.nowMillis()) {
+      const { nodePools, daemonSets, clusterLimits, capacityQuotas } = store.snapshot(clock.nowMillis());
+      recent = {
+        setup: { nodePools, daemonSets, clusterLimits, capacityQuotas },
+        untilMillis: clock.nowMillis() + SETUP_LASTS_MILLIS,
+      };
+    }
+    return recent.setup;
+  };
   const nodes = indexBy(cluster.cache(NODES), (node) => node.spec?.providerID, signal);
   const claims = indexBy(cluster.cache(NODE_CLAIMS), (claim) => claim.status?.providerID, signal);
   for (const kind of kinds) {
     const stop = cluster.cache(kind).listen((after, before) => {
-      if (after ? store.put(after) : before && store.delete(before)) changed();
+      if (!(after ? store.put(after) : before && store.delete(before))) return;
+      if (!NOT_IN_SETUP.includes(kind)) recent = undefined;
+      changed();
     });
     signal.addEventListener("abort", stop, { once: true });
   }
@@ -35,12 +52,14 @@ export function createView(dependencies: Dependencies, store: SnapshotStore, kin
     snapshot: (nowMillis) => store.snapshot(nowMillis),
     observe: (observations) => {
       store.observe(observations);
+      if (Object.keys(observations).some((part) => part !== "heldSlots")) recent = undefined;
       changed();
     },
   };
   return {
     store: announcing,
     snapshot: () => store.snapshot(clock.nowMillis()),
+    setup,
     onChange: (listener) => void listeners.push(listener),
     markSoldOut: soldOutMarker(dependencies, announcing),
     nodeOf: (claim) => nodes(claim.status?.providerID),

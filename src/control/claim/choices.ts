@@ -25,7 +25,9 @@ export function choicesFor(context: Context, claim: NodeClaimObject, nodeClass: 
     requirementOf({ ...each, key: LABEL_ALIASES.get(each.key) ?? each.key }),
   );
   const requests = Object.entries(parseResources(claim.spec.resources?.requests));
+  const onType = requirements.filter(({ key }) => key === INSTANCE_TYPE_LABEL);
   const choices = instanceTypesFor(context, claim, nodeClass)
+    .filter(({ name }) => onType.every((each) => allows(each, name)))
     .filter(({ allocatable }) => requests.every(([name, amount]) => amount <= amountOf(allocatable, name)))
     .flatMap((instanceType) => instanceType.offerings.map((offering) => ({ instanceType, offering })))
     .filter((choice) => choice.offering.available && requirements.every((each) => meets(context, choice, each)));
@@ -51,7 +53,7 @@ function instanceTypesFor(
   claim: NodeClaimObject,
   nodeClass: Ec2NodeClassObject,
 ): readonly InstanceType[] {
-  const pool = view.snapshot().nodePools.find(({ name }) => name === poolNameOf(claim));
+  const pool = view.setup().nodePools.find(({ name }) => name === poolNameOf(claim));
   const usable = pool?.nodeClass === nodeClass.metadata.name && pool.instanceTypes.length > 0;
   return usable ? pool.instanceTypes : cloud.instanceTypes(nodeClass);
 }

@@ -2,6 +2,7 @@ import { PODS } from "../../api/core/kinds.ts";
 import { decideProvisioning } from "../../decide/decide.ts";
 import type { Provisioning } from "../../model/decision.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
+import { backoffMillis } from "../../runtime/backoff.ts";
 import type { Context } from "../context.ts";
 import { EVENT_REPEAT_MILLIS } from "../events.ts";
 import { gauge, timeDecision } from "../metrics.ts";
@@ -14,6 +15,8 @@ export type Act = (snapshot: Snapshot, decision: Provisioning) => Promise<void>;
 
 /** How long other changes than a new question wait for a pass. */
 const CHURN_MILLIS = 10_000;
+/** Short, since one pool whose NodeClaims are refused holds up the pods of all others by this much. */
+const BACKOFF = { firstMillis: 1000, longestMillis: 10_000 };
 const PASS = "pass";
 
 /** Gathers pending pods into batches, and decides on each. Passes never overlap, so each sees what the last one made. */
@@ -21,12 +24,15 @@ export function runProvisioning(context: Context, window: BatchWindow, act: Act)
   const { clock, view } = context;
   let batch: { firstMillis: number; lastMillis: number } | undefined;
   let last: { millis: number; question: readonly unknown[] } | undefined;
+  let failed = { times: 0, retryAtMillis: 0 };
   let lastFailures = "";
   /** Pods that found no place, while more are pending than one pass takes. */
   const tried = new Set<string>();
 
   async function reconcile(): Promise<number | undefined> {
     const now = clock.nowMillis();
+    // A failed pass itself changes the view, by taking and returning slots, so the queue's back-off is not enough.
+    if (now < failed.retryAtMillis) return failed.retryAtMillis;
     const closesAt = batch && Math.min(batch.lastMillis + window.idleMillis, batch.firstMillis + window.maxMillis);
     if (closesAt !== undefined && now < closesAt) return closesAt;
     batch = undefined;
@@ -39,7 +45,7 @@ export function runProvisioning(context: Context, window: BatchWindow, act: Act)
     const snapshot = withOnePassOfPods(whole, tried);
     const decision = timeDecision(context, "provisioner", () => decideProvisioning(snapshot));
     report(decision);
-    await act(snapshot, decision);
+    await carryOut(snapshot, decision);
     if (snapshot !== whole) {
       for (const { id } of snapshot.pending) tried.add(id);
       if (whole.pending.some(({ id }) => !tried.has(id))) return clock.nowMillis() + window.idleMillis;
@@ -47,6 +53,17 @@ export function runProvisioning(context: Context, window: BatchWindow, act: Act)
     tried.clear();
     last = { millis: clock.nowMillis(), question };
     return revisitAtMillis(whole, clock.nowMillis());
+  }
+
+  async function carryOut(snapshot: Snapshot, decision: Provisioning): Promise<void> {
+    try {
+      await act(snapshot, decision);
+      failed = { times: 0, retryAtMillis: 0 };
+    } catch (error) {
+      const times = failed.times + 1;
+      failed = { times, retryAtMillis: clock.nowMillis() + backoffMillis(BACKOFF, times) };
+      throw error;
+    }
   }
 
   function report({ unschedulable }: Provisioning): void {
@@ -64,7 +81,7 @@ export function runProvisioning(context: Context, window: BatchWindow, act: Act)
 
   const queue = workQueue(context, {
     name: "provisioning",
-    backoff: { firstMillis: 1000, longestMillis: 60_000 },
+    backoff: BACKOFF,
     reconcile,
   });
   const wake = (): void => queue.addAt(PASS, clock.nowMillis() + window.idleMillis);

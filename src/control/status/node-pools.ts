@@ -26,7 +26,7 @@ export function runNodePoolStatus(context: Context, health: PoolHealth): Promise
     const pool = pools.get({ name });
     if (!pool || !isOurs(pool.spec?.template?.spec)) return;
     const claims = [...cluster.cache(NODE_CLAIMS).all()].filter((claim) => isLive(claim) && poolNameOf(claim) === name);
-    const hash = context.view.snapshot().nodePools.find((each) => each.name === name)?.hash;
+    const hash = context.view.setup().nodePools.find((each) => each.name === name)?.hash;
     if (hash) await restamp(context, { kind: NODE_POOLS, owner: pool, hash, stamp: POOL_STAMP }, claims);
     const change = (current: NodePoolObject): MergePatch | undefined => statusPatch(context, current, claims, health);
     await update(context, NODE_POOLS, pools.get({ name }) ?? pool, change, "status");

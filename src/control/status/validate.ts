@@ -4,9 +4,15 @@ import type { Snapshot } from "../../model/snapshot.ts";
 import type { ConditionChange } from "../writes.ts";
 
 const VALIDATION = "ValidationSucceeded";
+const verdicts = new WeakMap<object, string | undefined>();
 
 /** What is wrong with an object. A field that Tenon does not know is not: a newer CRD may have it. */
-export function problemWith(schema: z.ZodType, object: unknown): string | undefined {
+export function problemWith(schema: z.ZodType, object: object): string | undefined {
+  if (!verdicts.has(object)) verdicts.set(object, judge(schema, object));
+  return verdicts.get(object);
+}
+
+function judge(schema: z.ZodType, object: object): string | undefined {
   const issues = schema.safeParse(object).error?.issues ?? [];
   const problems = issues.filter(({ code, path }) => code !== "unrecognized_keys" && path[0] === "spec");
   return problems.map(({ path, message }) => `${path.join(".")}: ${message}`).join("; ") || undefined;

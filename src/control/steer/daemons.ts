@@ -19,7 +19,7 @@ export function daemonsKeptOff({ view }: Context, claim: NodeClaimObject, node: 
     taints: claim.spec.taints ?? [],
   };
   const taint = steeringTaint(claim.metadata.name);
-  return daemonSetsOn(view.snapshot().daemonSets, host).filter(({ pod }) => !tolerates(pod.shape.tolerations, taint));
+  return daemonSetsOn(view.setup().daemonSets, host).filter(({ pod }) => !tolerates(pod.shape.tolerations, taint));
 }
 
 /** One of those that the node's start-up or its planned pods seem to depend on. */
