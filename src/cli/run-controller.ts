@@ -5,12 +5,14 @@ import type { Cluster } from "../kube/cluster.ts";
 import { type Endpoint, loadEndpoint } from "../kube/http-api-server.ts";
 import { decodeText } from "../manifests/files.ts";
 import { Authority } from "../operate/authority.ts";
+import { clusterDnsAddress } from "../operate/cluster-dns.ts";
 import { connect, type Runtime } from "../operate/connection.ts";
 import { untilTerminated } from "../operate/lifetime.ts";
 import { createLogger } from "../operate/logger.ts";
 import { type Operation, operate, type Provider } from "../operate/operate.ts";
 import { karpenterLease } from "../operate/rival.ts";
 import { systemClock } from "../runtime/clock.ts";
+import { awsSettingsOf, connectAws } from "./aws-options.ts";
 import { marketFor } from "./market.ts";
 import { settingsOf } from "./options.ts";
 import { profileOf } from "./profile.ts";
@@ -56,10 +58,16 @@ function operationOf(options: RunOptions, endpoint: Endpoint, runtime: Runtime):
 }
 
 /** Throws for bad flags at once. What needs the cluster waits for the function that it gives. */
-function providerOf(options: RunOptions, cluster: Cluster, { clock, log }: Runtime): () => Promise<Provider> {
-  const { platform } = profileOf(options, marketFor(options));
+function providerOf(options: RunOptions, cluster: Cluster, runtime: Runtime): () => Promise<Provider> {
+  const { clock, log, signal, authority } = runtime;
+  const market = marketFor(options);
+  if (options.cloud === "aws") {
+    awsSettingsOf(options);
+    const fenced = { clock, log, signal, objection: authority.objection };
+    return async () => connectAws(options, { ...fenced, clusterDns: await clusterDnsAddress(cluster) });
+  }
+  const { platform } = profileOf(options, market);
   const { leaderElectionNamespace: namespace, simulatedBoot: bootMillis } = options;
-  if (options.cloud === "aws") throw new Error("--cloud aws is not available in this build");
   return async () => ({
     platform,
     cloud: new SimulatedCloud({ cluster, clock, log, platform, namespace, behaviour: { bootMillis } }),

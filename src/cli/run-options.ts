@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ObjectRef } from "../api/core/meta.ts";
 import type { LogLevel } from "../operate/logger.ts";
+import { type AwsFlags, addAwsOptions } from "./aws-options.ts";
 import {
   addClusterOptions,
   addPlatformOptions,
@@ -12,7 +13,7 @@ import {
   type SettingsOptions,
 } from "./options.ts";
 
-export interface RunOptions extends ClusterOptions, PlatformOptions, SettingsOptions {
+export interface RunOptions extends AwsFlags, ClusterOptions, PlatformOptions, SettingsOptions {
   readonly cloud: "aws" | "simulated";
   readonly dryRun?: boolean;
   readonly limitFile?: string;
@@ -145,5 +146,5 @@ export function addRunOptions(command: Command): Command {
         .default(2000, "2s"),
     );
   for (const option of processOptions()) command.addOption(option.helpGroup("Process:"));
-  return addSettingsOptions(addPlatformOptions(command));
+  return addSettingsOptions(addPlatformOptions(addAwsOptions(command)));
 }

@@ -11,6 +11,8 @@ export function guardCloud(cloud: Cloud, metrics: Registry, objection: () => str
     "method",
     "error",
   ]);
+  // From zero, or the first failure would not show as an increase.
+  for (const error of ["SoldOut", "Unauthorized", "Invalid", "Transient"]) errors.inc({ method: "Create", error }, 0);
 
   /** `method` has Karpenter's name for the call, where it has one. */
   async function measured<T>(method: string, call: () => Promise<T>): Promise<T> {

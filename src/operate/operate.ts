@@ -39,10 +39,10 @@ export interface Operation {
 /** The controller as a process: probes and metrics, then the caches, then the loops whenever it may act. */
 export async function operate(runtime: Runtime, operation: Operation): Promise<void> {
   const { metrics, authority, clock, log, signal } = runtime;
-  const { cluster, controller, election, rivals } = operation;
+  const { cluster, controller, election, rivals, version } = operation;
   let unready: string | undefined = "starting";
   let view: View | undefined;
-  registerProcessMetrics(runtime, operation.version, () => unready === undefined);
+  registerProcessMetrics(runtime, { version, dryRun: controller.dryRun, isSynced: () => unready === undefined });
   registerClusterMetrics(metrics, () => view?.snapshot(), operation.perNodeMetrics);
 
   async function act({ cloud, platform }: Provider, term: AbortSignal): Promise<void> {

@@ -16,10 +16,8 @@ export function describeWith(programs: readonly string[], name: string, body: ()
   return describe.skip(name, body);
 }
 
+export const CONTROL_PLANE = ["etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl", "helm"];
+
 export function describeWithControlPlane(name: string, body: () => void) {
-  return describeWith(
-    ["etcd", "kube-apiserver", "kube-scheduler", "kube-controller-manager", "kubectl", "helm"],
-    name,
-    body,
-  );
+  return describeWith(CONTROL_PLANE, name, body);
 }

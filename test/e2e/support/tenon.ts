@@ -21,6 +21,7 @@ export interface Tenon extends Process {
   logs(): Record<string, unknown>[];
   /** Resolves with the first line that has this message. */
   logged(message: string): Promise<Record<string, unknown>>;
+  readonly metricsAddress: string;
   metrics(): Promise<string>;
   probe(path: "/healthz" | "/readyz"): Promise<Response>;
 }
@@ -65,6 +66,7 @@ export async function startTenon(plane: ControlPlane, options: TenonOptions = {}
     logs,
     logged: (message) =>
       eventually(`Tenon logs "${message}"`, () => logs().find((line) => line.message === message), { needs }),
+    metricsAddress: `127.0.0.1:${metricsPort}`,
     metrics: async () => (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text(),
     probe: (path) => fetch(`http://127.0.0.1:${probePort}${path}`),
   };
