@@ -10,7 +10,8 @@ import { disruptionLoops } from "./disrupt/loops.ts";
 import { runDry } from "./dry-run.ts";
 import { createEvents } from "./events.ts";
 import { createGate, type GateOptions } from "./limit/create-gate.ts";
-import { type ApplyScalings, applyProvisioning } from "./provision/apply.ts";
+import { runScaleIn } from "./machine-pools/scale-in.ts";
+import { applyProvisioning } from "./provision/apply.ts";
 import { type BatchWindow, DEFAULT_BATCH } from "./provision/batch.ts";
 import { runProvisioning } from "./provision/provisioning.ts";
 import { runNodeClassStatus } from "./status/node-classes.ts";
@@ -31,7 +32,6 @@ export interface ControllerOptions extends Omit<Context, "view" | "events" | "ga
   readonly loops?: readonly Loop[];
   /** In place of the usual loops that remove and replace nodes. */
   readonly disruption?: readonly Loop[];
-  readonly applyScalings?: ApplyScalings;
   /** Called once the caches are in sync, before any loop starts. */
   readonly onStarted?: (context: Context) => void;
 }
@@ -63,7 +63,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
 }
 
 function startLoops(context: Context, options: ControllerOptions): Promise<void>[] {
-  const { batch = DEFAULT_BATCH, disruption = disruptionLoops, applyScalings } = options;
+  const { batch = DEFAULT_BATCH, disruption = disruptionLoops } = options;
   const health = createPoolHealth(context);
   const steering = new Steering(context);
   learnAllocatable(context);
@@ -71,15 +71,14 @@ function startLoops(context: Context, options: ControllerOptions): Promise<void>
     runNodeClassStatus(context),
     runNodePoolStatus(context, health),
     runNodeOverlayStatus(context),
-    runProvisioning(context, batch, (snapshot, decision) =>
-      applyProvisioning(context, snapshot, decision, applyScalings),
-    ),
+    runProvisioning(context, batch, (snapshot, decision) => applyProvisioning(context, snapshot, decision)),
     runLifecycle(context, health, steering),
     steering.done,
     runPriorityAdmission(context),
     runStrayTaints(context),
     runPodEvents(context),
     runGarbageCollection(context),
+    runScaleIn(context),
     ...disruption.map((loop) => loop(context)),
   ];
 }

@@ -1,23 +1,19 @@
 import { PODS } from "../../api/core/kinds.ts";
 import type { Provisioning } from "../../model/decision.ts";
-import type { Scaling } from "../../model/machine-pool.ts";
 import type { Pod } from "../../model/pod.ts";
 import type { Launch, Placement } from "../../model/schedule.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { concurrently } from "../concurrently.ts";
 import type { Context } from "../context.ts";
 import { launch } from "../launch.ts";
+import { applyScalings } from "../machine-pools/scale-up.ts";
 import { planPods } from "../steer/planned-pods.ts";
-
-/** Sets the replicas of machine pools. It has to take slots from the gate first. */
-export type ApplyScalings = (context: Context, scalings: readonly Scaling[]) => Promise<void>;
 
 /** Rejects where part of the decision could not be carried out, so that it is made again. */
 export async function applyProvisioning(
   context: Context,
   snapshot: Snapshot,
   { launches, placements, unschedulable, relaxations, scalings }: Provisioning,
-  applyScalings: ApplyScalings | undefined,
 ): Promise<void> {
   const created = await launch(context, launches, { reason: "provisioned", replacement: isForLeavingPods });
   await keepRoom(context, snapshot, placements);
@@ -32,7 +28,7 @@ export async function applyProvisioning(
   for (const { pod, dropped } of relaxations) {
     tell(context, pod, "Normal", "PreferenceDropped", `No node could meet: ${dropped.join("; ")}.`);
   }
-  if (scalings.length > 0) await applyScalings?.(context, scalings);
+  if (scalings.length > 0) await applyScalings(context, scalings);
   if (created.size < launches.length) {
     throw new Error(`${launches.length - created.size} of ${launches.length} planned NodeClaims were not created`);
   }
