@@ -63,12 +63,13 @@ class Reader {
   readonly passedOver = new Set<string>();
 
   read(source: Source): void {
+    const earlier = this.problems.length;
     for (const document of documentsOf(source, this.problems)) {
       for (const item of itemsOf(document)) {
-        if (this.problems.length > MOST_PROBLEMS) return;
-        this.readItem(item);
+        if (this.problems.length <= MOST_PROBLEMS) this.readItem(item);
       }
     }
+    this.problems.push(...this.problems.splice(earlier).sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
   }
 
   private readItem({ value, piece, path }: Document): void {

@@ -45,7 +45,7 @@ function show(value: unknown): string {
 }
 
 function didYouMean(word: unknown, known: readonly string[]): string | undefined {
-  const meant = closestWord(String(word), known);
+  const meant = typeof word === "string" ? closestWord(word, known) : undefined;
   return meant && `Did you mean ${meant}?`;
 }
 
@@ -60,7 +60,7 @@ function unknownField(schema: z.ZodType, path: FieldPath, key: string): FieldPro
 }
 
 function quantityFix(value: unknown): string {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([KMGTP])i?B?$/i.exec(String(value)) ?? [];
+  const [, amount, unit] = /^(\d+(?:\.\d+)?) ?([KMGTP])i?B?$/i.exec(typeof value === "string" ? value : "") ?? [];
   if (!unit) return "Write a number, with a suffix if needed: 2, 500m, 512Mi or 4Gi.";
   const prefix = unit.toUpperCase();
   return `Write ${amount}${prefix}i (powers of 1024) or ${amount}${prefix === "K" ? "k" : prefix} (powers of 1000).`;

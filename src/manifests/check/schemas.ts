@@ -20,9 +20,12 @@ export interface CheckedKind {
 
 const amounts = resourceList.optional();
 const countOrShare = z
-  .custom((value) => /^\d+%$/.test(String(value)) || (Number.isInteger(value) && Number(value) >= 0), {
-    message: "is neither a whole number, without quotes, nor a percentage",
-  })
+  .custom(
+    (value) => (typeof value === "string" ? /^\d+%$/.test(value) : Number.isInteger(value) && Number(value) >= 0),
+    {
+      message: "is neither a whole number, without quotes, nor a percentage",
+    },
+  )
   .optional();
 
 const workloadStatus = z
