@@ -1,5 +1,6 @@
 import { Gauge, type Registry } from "prom-client";
 import { ARCH_LABEL, CAPACITY_TYPE_LABEL, INSTANCE_TYPE_LABEL, ZONE_LABEL } from "../api/names.ts";
+import { budgetRoom } from "../decide/disrupt/node-budgets.ts";
 import type { Node } from "../model/node.ts";
 import { type Resources, sumResources } from "../model/resources.ts";
 import type { Snapshot } from "../model/snapshot.ts";
@@ -14,6 +15,8 @@ interface SnapshotGauge {
   readonly labels: readonly string[];
   samples(snapshot: Snapshot): Iterable<Sample>;
 }
+
+const BUDGETED = ["Empty", "Underutilized", "Drifted"] as const;
 
 function poolOf({ owner }: Node): string {
   return owner.kind === "NodePool" ? owner.name : "";
@@ -84,6 +87,15 @@ const CLUSTER_GAUGES: readonly SnapshotGauge[] = [
       }),
   },
   {
+    name: "karpenter_nodepools_allowed_disruptions",
+    help: "How many more nodes the NodePool's budgets let leave now.",
+    labels: ["nodepool", "reason"],
+    samples: (snapshot) =>
+      snapshot.nodePools.flatMap((pool) =>
+        BUDGETED.map((reason): Sample => [{ nodepool: pool.name, reason }, budgetRoom(snapshot, pool, reason).nodes]),
+      ),
+  },
+  {
     name: "karpenter_pods_state",
     help: "Unfinished pods, counted rather than listed.",
     labels: ["nodepool", "capacity_type", "phase"],
@@ -148,8 +160,14 @@ export function registerClusterMetrics(
         gauge.reset();
         gauge.remove({});
         const current = snapshot();
-        if (current) for (const [values, amount] of samples(current)) gauge.inc(values, amount);
+        if (current) for (const [values, amount] of samples(current)) add(gauge, values, amount);
       },
     });
   }
+}
+
+/** `inc` takes no infinity. */
+function add(gauge: Gauge, labels: LabelValues, amount: number): void {
+  if (Number.isFinite(amount)) gauge.inc(labels, amount);
+  else gauge.set(labels, amount);
 }
