@@ -25,6 +25,8 @@ export interface AwsRuntime {
   readonly clock: Clock;
   readonly log: Log;
   readonly signal: AbortSignal;
+  /** Why this process may change nothing in AWS now. */
+  readonly objection?: () => string | undefined;
   /** The address of the cluster's DNS Service. */
   readonly clusterDns?: string;
 }
@@ -38,12 +40,13 @@ function valued(flags: string, description: string, variable: string, form: RegE
   return new Option(flags, description).env(variable).argParser(parse).helpGroup("AWS:");
 }
 
-function onOrOff(flag: string, description: string, variable: string): Option {
+/** Commander takes a plain switch for on whenever its variable is set, even to `false`. */
+export function switchOption(flag: string, description: string, variable: string): Option {
   const parse = (text: string): boolean => {
     if (!/^(true|false|1|0|)$/i.test(text)) throw new InvalidArgumentError("Give true or false.");
     return /^(true|1)$/i.test(text);
   };
-  return new Option(`${flag} [boolean]`, description).env(variable).preset("true").argParser(parse).helpGroup("AWS:");
+  return new Option(`${flag} [boolean]`, description).env(variable).preset("true").argParser(parse);
 }
 
 export function addClusterIdentityOptions(command: Command): Command {
@@ -87,7 +90,7 @@ export function addClusterIdentityOptions(command: Command): Command {
 }
 
 export function isolatedVpcOption(): Option {
-  return onOrOff("--isolated-vpc", "do not call the Price List API", "ISOLATED_VPC");
+  return switchOption("--isolated-vpc", "do not call the Price List API", "ISOLATED_VPC").helpGroup("AWS:");
 }
 
 export function addAwsOptions(command: Command): Command {
@@ -112,7 +115,11 @@ export function addAwsOptions(command: Command): Command {
     )
     .addOption(isolatedVpcOption())
     .addOption(
-      onOrOff("--disable-dry-run", "do not check a node class's permissions with EC2 dry runs", "DISABLE_DRY_RUN"),
+      switchOption(
+        "--disable-dry-run",
+        "do not check a node class's permissions with EC2 dry runs",
+        "DISABLE_DRY_RUN",
+      ).helpGroup("AWS:"),
     );
 }
 

@@ -6,14 +6,18 @@ import type { Log } from "../../../runtime/log.ts";
 import type { Random } from "../../../runtime/random.ts";
 import { rateLimiter } from "../../../runtime/rate-limit.ts";
 import { ACTIONS, type Action, CLIENTS, type Input, type Output } from "./actions.ts";
-import { AwsError } from "./errors.ts";
+import { AwsError, NOT_SENT } from "./errors.ts";
 
 /** Leaves room for uneven delivery, and for others in the account. */
 const SHARE_OF_RATE = 0.9;
 const TRIES = 4;
+const READING = /:(Describe|Get|List)/;
 const BACKOFF = { firstMillis: 500, longestMillis: 8000 };
 /** The request's is above the 20 s for which SQS holds a poll. */
 const TIMEOUTS = { connectionTimeout: 5000, requestTimeout: 45_000, throwOnRequestTimeout: true };
+
+// The SDK is pinned, so its notice about later releases is no news for an operator, and would break the JSON log.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
 
 export interface AwsOptions {
   readonly region: string;
@@ -21,6 +25,8 @@ export interface AwsOptions {
   readonly log: Log;
   readonly signal: AbortSignal;
   readonly random?: Random;
+  /** Why this process may change nothing now, such as a lost Lease. Asked just before each call that could. */
+  readonly objection?: () => string | undefined;
   /** For every client, over the SDK's own settings. */
   readonly sdk?: Pick<EC2ClientConfig, "endpoint" | "credentials" | "requestHandler">;
 }
@@ -50,7 +56,7 @@ export function configuredRegion(): Promise<string | undefined> {
   return new CLIENTS.ec2({}).config.region().catch(() => process.env.AWS_DEFAULT_REGION);
 }
 
-export function connect({ region, clock, log, signal, random = Math.random, sdk }: AwsOptions): Aws {
+export function connect({ region, clock, log, signal, random = Math.random, objection, sdk }: AwsOptions): Aws {
   const clients = new Map<string, Sender>();
   const limiters = new Map<Action, (signal: AbortSignal) => Promise<void>>();
   setMaxListeners(0, signal);
@@ -83,11 +89,12 @@ export function connect({ region, clock, log, signal, random = Math.random, sdk 
     for (let tries = 1; ; tries++) {
       await turnFor(action, abort);
       try {
-        abort.throwIfAborted();
+        const reason = abort.aborted ? "Tenon is stopping" : !READING.test(action) && objection?.();
+        if (reason) throw Object.assign(new Error(reason), { name: NOT_SENT });
         return (await clientFor(action).send(new Command(input), { abortSignal: abort })) as Output<A>;
       } catch (cause) {
         const error: AwsError = new AwsError(action, cause, mayHaveRun);
-        if (error.kind !== "Transient" || tries === TRIES || abort.aborted) throw error;
+        if (error.kind !== "Transient" || tries === TRIES || error.code === NOT_SENT || abort.aborted) throw error;
         mayHaveRun = error.mayHaveRun;
         log.debug({ action, tries, error: error.message }, "repeating an AWS call");
         await sleep(clock, backoffMillis(BACKOFF, tries) * (0.5 + random() / 2), abort);

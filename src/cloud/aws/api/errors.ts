@@ -3,12 +3,15 @@ import { CloudError } from "../../cloud.ts";
 
 const UNAUTHORIZED =
   /^(UnauthorizedOperation|AccessDenied|AuthFailure|CredentialsProviderError|InvalidClientTokenId|UnrecognizedClient|ExpiredToken|SignatureDoesNotMatch|OptInRequired|PendingVerification|Blocked)/;
-const THROTTLED = /^(RequestLimitExceeded|RequestResourceCountExceeded|Throttl|TooManyRequests|RequestThrottled)/;
+/** Our own code, for a call that was held back. */
+export const NOT_SENT = "NotSent";
+const DEFERRED =
+  /^(NotSent|RequestLimitExceeded|RequestResourceCountExceeded|Throttl|TooManyRequests|RequestThrottled)/;
 const OUTAGE = /^(InternalError|InternalFailure|ServiceUnavailable|Unavailable|RequestExpired|RequestTimeout)/;
 
 export function kindOfCode(code: string): CloudError["kind"] {
   if (UNAUTHORIZED.test(code)) return "Unauthorized";
-  return THROTTLED.test(code) || OUTAGE.test(code) ? "Transient" : "Invalid";
+  return DEFERRED.test(code) || OUTAGE.test(code) ? "Transient" : "Invalid";
 }
 
 /** The encoded part is hundreds of characters that differ each time, so it would rewrite conditions for ever. */
@@ -24,8 +27,7 @@ export class AwsError extends CloudError {
   constructor(action: string, cause: unknown, earlierMayHaveRun: boolean) {
     const { name = "Error", $metadata } = (cause ?? {}) as { name?: string; $metadata?: { httpStatusCode?: number } };
     const status = $metadata?.httpStatusCode ?? 0;
-    const refused =
-      THROTTLED.test(name) || UNAUTHORIZED.test(name) || (status >= 400 && status < 500 && status !== 408);
+    const refused = DEFERRED.test(name) || UNAUTHORIZED.test(name) || (status >= 400 && status < 500 && status !== 408);
     const mayHaveRun = earlierMayHaveRun || !refused;
     const kind = !refused || status === 429 ? "Transient" : kindOfCode(name);
     super(kind, `${action}: ${name === "Error" ? "" : `${name}: `}${briefly(messageOf(cause))}`, { cause });
