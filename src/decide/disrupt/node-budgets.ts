@@ -66,6 +66,8 @@ function nodesAllowedBy({ nodes }: NodeBudget, total: number): number {
 export interface BudgetRoom {
   /** How many more of the pool's nodes may start to leave; infinite where no budget is active. */
   readonly nodes: number;
+  /** How many may be leaving at once. */
+  readonly atOnce: number;
   /** Why no more than that. */
   readonly hold: Hold;
   /** When a schedule next starts or ends. */
@@ -120,5 +122,5 @@ export function budgetRoom(
     least = allowed;
     hold = holdOf(pool, budget, window, allowed, BUDGET_REASONS[reason]);
   }
-  return { nodes: Math.max(0, least - disrupted), hold, changesAtMillis };
+  return { nodes: Math.max(0, least - disrupted), atOnce: least, hold, changesAtMillis };
 }

@@ -10,9 +10,9 @@ import { costOfNodes, rehome } from "./rehome.ts";
 import { judge, requiredSaving, type Saving } from "./worthwhile.ts";
 
 /** Fewer pods pack worse. More make a move that takes long, and much to undo. */
-const MOST_PODS = 800;
+const MOST_PODS = 1500;
 /** A move may hold this many waves of nodes, and at least the number below. */
-const MOST_WAVES = 4;
+const MOST_WAVES = 10;
 const FEW_NODES = 12;
 /** A node within this share of a launch's cost is as good as the launch. */
 const SAME_COST = 0.02;
@@ -31,7 +31,7 @@ function nextBatch(pass: Pass, queue: readonly Candidate[]): Candidate[] {
   const lean = ({ node }: Candidate): number =>
     amountOf(node.requested, "cpu") / cpu - amountOf(node.requested, "memory") / memory;
   const [toCpu, toMemory] = [queue.filter((each) => lean(each) >= 0), queue.filter((each) => lean(each) < 0)];
-  const wave = sumOf(new Set(queue.map(({ pool }) => pool)), (pool) => pass.budget(pool, "Underutilized").nodes);
+  const wave = sumOf(new Set(queue.map(({ pool }) => pool)), (pool) => pass.budget(pool, "Underutilized").atOnce);
   const batch: Candidate[] = [];
   let [balance, pods] = [0, 0];
   while (batch.length < Math.max(FEW_NODES, MOST_WAVES * wave) && pods < MOST_PODS) {
