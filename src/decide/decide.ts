@@ -4,14 +4,17 @@ import type { Snapshot } from "../model/snapshot.ts";
 import { consolidate } from "./disrupt/consolidate.ts";
 import { removeEmpty } from "./disrupt/empty.ts";
 import { forceRemovals } from "./disrupt/forced.ts";
-import { deleting, withArrivals, withNodes, withoutLeavingTaints } from "./disrupt/fork.ts";
+import { closed, deleting, withArrivals, withNodes, withoutLeavingTaints } from "./disrupt/fork.ts";
 import { makeRoom } from "./disrupt/make-room.ts";
 import { continueMoves } from "./disrupt/next-wave.ts";
 import { Pass } from "./disrupt/pass.ts";
 import { doomOutdated, replaceOutdated } from "./disrupt/replace.ts";
 import { reportOn } from "./disrupt/report.ts";
-import { underWay } from "./disrupt/under-way.ts";
-import { provision } from "./provision.ts";
+import { asSchedulerSees, underWay } from "./disrupt/under-way.ts";
+import { allowancesOf } from "./limit/allowances.ts";
+import { withScalings } from "./pools/apply.ts";
+import { provisionWithPools } from "./pools/provision.ts";
+import { schedule } from "./schedule.ts";
 
 export interface DisruptionOptions {
   /** Nodes that are no candidates for voluntary moves, by name, each with its reason. */
@@ -22,10 +25,23 @@ const NOTHING_HELD: ReadonlyMap<string, Kept> = new Map();
 
 /** Room for pending pods and for the pods of deleting nodes. Pods that a move has a place for are bought nothing. */
 export function decideProvisioning(snapshot: Snapshot): Provisioning {
-  const { view, successors } = underWay(snapshot);
-  const schedule = provision(view);
-  // Machine pools join here: they share out `view.pending` with the NodePools, and give the `scalings`.
-  return { ...schedule, placements: [...successors, ...schedule.placements], scalings: [] };
+  const { view, successors, stragglers } = underWay(snapshot);
+  if (stragglers.length === 0) {
+    const provisioning = provisionWithPools(view);
+    return { ...provisioning, placements: [...successors, ...provisioning.placements] };
+  }
+  const first = schedule(asSchedulerSees(snapshot), { pods: stragglers, allowances: allowancesOf(snapshot) });
+  const launched = new Set(first.launches.map(({ name }) => name));
+  const served = withNodes(withArrivals(view, first), launched, closed);
+  const tried = new Set(stragglers);
+  const rest = provisionWithPools({ ...served, pending: served.pending.filter((pod) => !tried.has(pod)) });
+  return {
+    launches: [...first.launches, ...rest.launches],
+    placements: [...successors, ...first.placements, ...rest.placements],
+    unschedulable: [...first.unschedulable, ...rest.unschedulable],
+    relaxations: [...first.relaxations, ...rest.relaxations],
+    scalings: rest.scalings,
+  };
 }
 
 /** One step of the controller. Its provisioning is what follows once the forced removals have begun. */
@@ -37,7 +53,8 @@ export function decide(snapshot: Snapshot, { held = NOTHING_HELD }: DisruptionOp
   const { view, places, successors } = underWay(begun);
   const placements = provisioning.placements.slice(successors.length);
   // Pods without a place come first: no move may take the room or the slots that they are about to get.
-  pass.view = withoutLeavingTaints(withArrivals(view, { launches: provisioning.launches, placements }));
+  const scaled = withScalings(view, provisioning.scalings);
+  pass.view = withoutLeavingTaints(withArrivals(scaled, { launches: provisioning.launches, placements }));
   doomOutdated(pass);
   continueMoves(pass, places);
   removeEmpty(pass);

@@ -5,11 +5,13 @@ import type { Plan, Removal } from "../../model/plan.ts";
 import type { Pod } from "../../model/pod.ts";
 import type { Launch, Relaxation } from "../../model/schedule.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
+import { netScalings } from "../pools/apply.ts";
+import { refusalToScale } from "../pools/provision.ts";
 import { podsToMove } from "./pods.ts";
 import type { Rehearsal } from "./rehearsal.ts";
 
 /** What is known at the end of a rehearsal. */
-export interface Outcome extends Pick<Provisioning, "unschedulable" | "scalings"> {
+export interface Outcome extends Pick<Provisioning, "unschedulable"> {
   readonly relaxations: readonly Relaxation[];
   readonly kept: readonly Kept[];
   readonly warnings: readonly string[];
@@ -56,12 +58,12 @@ export function netPlan(start: Snapshot, rehearsal: Rehearsal, outcome: Outcome)
   });
   const startNames = new Set(start.nodes.map(({ name }) => name));
   return {
-    ...{ launches, placements, removals, peakNodes, evictions, waves, scalings: outcome.scalings },
+    ...{ launches, placements, removals, peakNodes, evictions, waves, scalings: netScalings(rehearsal.scalings) },
     unschedulable: outcome.unschedulable.map((each) => ({ ...each, pod: original(each.pod) })),
     relaxations: [
       ...new Map(outcome.relaxations.map((each) => [each.pod.id, { ...each, pod: original(each.pod) }])).values(),
     ],
     kept: outcome.kept.filter(({ node }) => startNames.has(node) && endNodes.has(node)),
-    warnings: [...start.warnings, ...outcome.warnings],
+    warnings: [...start.warnings, refusalToScale(start) ?? [], ...outcome.warnings].flat(),
   };
 }

@@ -1,5 +1,5 @@
 import type { Kept } from "../../model/move.ts";
-import type { MoveRecord } from "../../model/move-record.ts";
+import { type MoveRecord, movePartOf } from "../../model/move-record.ts";
 import type { Node } from "../../model/node.ts";
 import type { Placement } from "../../model/schedule.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
@@ -11,7 +11,7 @@ import { withoutLeavingTaints } from "./fork.ts";
 import { type Hold, keptBy } from "./hold.ts";
 import { budgetRoom } from "./node-budgets.ts";
 import { podBudgetHold } from "./pod-budgets.ts";
-import { podsToMove, restartWeightOf } from "./pods.ts";
+import { podsToMove, restartWeightOf, sumOf } from "./pods.ts";
 import { costOfNodes } from "./rehome.ts";
 import { outdated } from "./replace.ts";
 import { passedLimit, passedLimitHold } from "./slots.ts";
@@ -39,11 +39,22 @@ function drainFirstHold(snapshot: Snapshot, node: Node, { places }: UnderWay): H
   return podBudgetHold(snapshot, node.pods, { homeless: new Set(homeless.map(({ id }) => id)) });
 }
 
+/** Whether a victim has begun to drain, or is gone and has taken its part of the record with it. */
+function hasBegun({ victims, laterVictims, launched, replacements }: MoveRecord): boolean {
+  const placesIn = (nodes: readonly Node[]): number => {
+    const places = nodes.flatMap((node) => movePartOf(node)?.places ?? []);
+    return sumOf(places, ({ node, count }) => (replacements.includes(node) ? count : 0));
+  };
+  return (
+    victims.some(({ phase }) => phase === "Deleting") || placesIn([...victims, ...laterVictims]) < placesIn(launched)
+  );
+}
+
 /** The cloud may have given dearer types than the first choice. Once a pod has moved, it is too late to care. */
-function savingHold({ settings }: Snapshot, { reason, victims, laterVictims, launched }: MoveRecord): Hold | undefined {
-  const begun =
-    victims.some(({ phase }) => phase === "Deleting") || launched.some((node) => podsToMove(node).length > 0);
-  if (reason !== "Underutilized" || launched.length === 0 || begun) return undefined;
+function savingHold({ settings }: Snapshot, record: MoveRecord): Hold | undefined {
+  const { reason, victims, laterVictims, launched } = record;
+  if (reason !== "Underutilized" || launched.length === 0 || hasBegun(record)) return undefined;
+  if (launched.some((node) => podsToMove(node).length > 0)) return undefined;
   if (costOfNodes(settings, launched) < costOfNodes(settings, [...victims, ...laterVictims])) return undefined;
   return { reason: "NoSaving", problem: "its replacements turned out to cost as much" };
 }

@@ -1,4 +1,5 @@
 import type { Decision } from "../../model/decision.ts";
+import type { Scaling } from "../../model/machine-pool.ts";
 import type { Move } from "../../model/move.ts";
 import { MOVE_ANNOTATION, movePartOf, movesUnderWay, recordMove } from "../../model/move-record.ts";
 import type { Node } from "../../model/node.ts";
@@ -6,8 +7,10 @@ import type { Pod } from "../../model/pod.ts";
 import type { Launch } from "../../model/schedule.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { daemonSetsOn } from "../fit/daemons.ts";
+import { withScalings } from "../pools/apply.ts";
+import { scaleIn } from "../pools/scale-in.ts";
 import { type Arrivals, requestsOf, withArrivals, withNodes, withoutLeavingTaints } from "./fork.ts";
-import { podsToMove } from "./pods.ts";
+import { podsToMove, sumOf } from "./pods.ts";
 import { underWay } from "./under-way.ts";
 
 /** Why and when a node went. */
@@ -29,6 +32,7 @@ export class Rehearsal {
   /** By node name. No name is used twice. */
   readonly launches = new Map<string, Launch>();
   readonly departures = new Map<string, Departure>();
+  readonly scalings: Scaling[] = [];
   peakNodes: number;
   evictions = 0;
   waves = 0;
@@ -43,40 +47,28 @@ export class Rehearsal {
   }
 
   /** Gives whether anything changed. */
-  play({ provisioning, disruption: { moves } }: Decision): boolean {
+  play({ provisioning, disruption }: Decision): boolean {
     const before = this.snapshot;
     const { records, places } = underWay(before);
-    const begun = records.flatMap((record) => record.victims.map(({ name }) => ({ name, record })));
-    if (begun.length + moves.length > 0) this.waves++;
-    for (const { name, record } of begun) {
-      const move = { reason: record.reason, message: "Its removal is under way." };
-      this.departures.set(name, { move, launches: [], wave: this.waves });
+    const { launches, placements, scalings } = provisioning;
+    const idle = disruption.moves.length + records.length + launches.length + placements.length + scalings.length === 0;
+    const shrinking = idle ? scaleIn(before) : [];
+    if (disruption.moves.length + shrinking.length > 0 || records.some(({ victims }) => victims.length > 0))
+      this.waves++;
+    for (const { victims, reason } of records) {
+      for (const { name } of victims) this.#depart(name, { reason, message: "Its removal is under way." });
     }
-    const provisioned = this.#named(provisioning.launches);
-    const started = moves.map((move) => this.#start(move));
-    const gone = new Set(
-      before.nodes
-        .filter((node) => node.phase === "Deleting" || this.departures.has(node.name))
-        .map(({ name }) => name),
-    );
-    const goesNow = ({ nodeName }: Pod): boolean => nodeName === undefined || gone.has(nodeName);
-    const launches = [...provisioned, ...started.flatMap((move) => move.launches)];
-    const placements = [...places.values(), ...provisioning.placements, ...started.flatMap((move) => move.placements)];
-    const names = new Set([...before.nodes, ...launches].map(({ name }) => name));
-    this.#arrive({
-      launches: launches.map((launch) => ({ ...launch, pods: launch.pods.filter(goesNow) })),
-      placements: [
-        ...new Map(
-          placements.filter(({ pod, node }) => goesNow(pod) && names.has(node)).map((each) => [each.pod.id, each]),
-        ).values(),
-      ],
-    });
-    const waiting = started.flatMap((move) =>
-      move.order === "DrainFirst" ? [Math.min(move.launches.length, move.victims.length)] : [],
-    );
-    this.peakNodes = Math.max(this.peakNodes, this.snapshot.nodes.length - waiting.reduce((a, b) => a + b, 0));
-    this.evictions += before.nodes.filter(({ name }) => this.departures.has(name)).flatMap(podsToMove).length;
-    for (const move of started) this.#record(move);
+    this.#scale([...scalings, ...shrinking]);
+    const provisioned = { launches: this.#named(launches), placements: [...places.values(), ...placements] };
+    const moves = disruption.moves.map((move) => this.#start(move));
+    const leaving = before.nodes.filter(({ name, phase }) => phase === "Deleting" || this.departures.has(name));
+    const gone = new Set(leaving.map(({ name }) => name));
+    this.#arrive([provisioned, ...moves], gone);
+    const drainedFirst = moves.filter(({ order }) => order === "DrainFirst");
+    const reused = sumOf(drainedFirst, (move) => Math.min(move.launches.length, move.victims.length));
+    this.peakNodes = Math.max(this.peakNodes, this.snapshot.nodes.length - reused);
+    this.evictions += sumOf(leaving, (node) => (this.departures.has(node.name) ? podsToMove(node).length : 0));
+    for (const move of moves) this.#record(move);
     this.#finish(gone);
     return this.snapshot !== before;
   }
@@ -106,12 +98,35 @@ export class Rehearsal {
   #start(given: Move): Move {
     const move = { ...given, launches: this.#named(given.launches) };
     const launches = move.launches.map(({ name }) => name);
-    for (const name of move.victims) this.departures.set(name, { move, launches, wave: this.waves });
+    for (const name of move.victims) this.#depart(name, move, launches);
     return move;
   }
 
-  #arrive(arrivals: Arrivals): void {
-    this.snapshot = withArrivals(this.snapshot, arrivals);
+  #depart(name: string, move: Departure["move"], launches: readonly string[] = []): void {
+    this.departures.set(name, { move, launches, wave: this.waves });
+  }
+
+  #scale(steps: readonly Scaling[]): void {
+    this.scalings.push(...steps);
+    this.snapshot = withScalings(this.snapshot, steps);
+    for (const { removes, message } of steps) {
+      for (const { node, failed, placements } of removes) {
+        const reason = placements.length > 0 ? "Underutilized" : "Empty";
+        this.#depart(node, { reason: failed ? "Unhealthy" : reason, message });
+      }
+    }
+  }
+
+  /** The pods of later waves stay where they are. Where a pod has two places, the later plan knew more. */
+  #arrive(plans: readonly Arrivals[], gone: ReadonlySet<string>): void {
+    const goesNow = ({ nodeName }: Pod): boolean => nodeName === undefined || gone.has(nodeName);
+    const launches = plans
+      .flatMap((plan) => plan.launches)
+      .map((each) => ({ ...each, pods: each.pods.filter(goesNow) }));
+    const names = new Set(this.snapshot.nodes.map(({ name }) => name));
+    const due = plans.flatMap((plan) => plan.placements).filter(({ pod, node }) => goesNow(pod) && names.has(node));
+    const placements = [...new Map(due.map((each) => [each.pod.id, each])).values()];
+    this.snapshot = withArrivals(this.snapshot, { launches, placements });
   }
 
   /** Only a move with waves to come needs its record. */

@@ -9,7 +9,8 @@ import type { Snapshot } from "../../model/snapshot.ts";
 import { blockingTaint } from "../../model/taints.ts";
 import { misfitsOf } from "../fit/misfits.ts";
 import { closed, withArrivals, withNodes } from "./fork.ts";
-import { grouped, podsToMove } from "./pods.ts";
+import { grouped, podsToMove, sumOf } from "./pods.ts";
+import { movesWithoutDowntime } from "./protection.ts";
 
 /** What the recorded moves have yet to do. */
 export interface UnderWay {
@@ -18,6 +19,8 @@ export interface UnderWay {
   readonly places: ReadonlyMap<string, Placement>;
   /** Pending pods that take over the place of an evicted pod. */
   readonly successors: readonly Placement[];
+  /** Pending pods without a place, whose rules count pods that have yet to move. */
+  readonly stragglers: readonly Pod[];
   /** The cluster with those pods expected at their places, and the victims closed. */
   readonly view: Snapshot;
 }
@@ -87,35 +90,53 @@ class PlaceBook {
   }
 }
 
+/** A pod that is still on a node which is to leave. */
+interface Resident {
+  readonly pod: Pod;
+  readonly victim: Node;
+}
+
 /**
  * A pod keeps its zone where it can. Then whichever pods are evicted first, the places that are left for their
  * successors keep a spread over zones.
  */
-function placeResidents(record: MoveRecord, book: PlaceBook, places: Map<string, Placement>): void {
+function placeResidents(residents: readonly Resident[], book: PlaceBook, places: Map<string, Placement>): void {
   for (const sameZone of [true, false]) {
-    for (const victim of [...record.victims, ...record.laterVictims]) {
-      for (const pod of podsToMove(victim)) {
-        if (places.has(pod.id)) continue;
-        const place = book.open(pod).find(({ node }) => !sameZone || zoneOf(node) === zoneOf(victim));
-        if (place) places.set(pod.id, book.take(place, pod));
-      }
+    for (const { pod, victim } of residents) {
+      if (places.has(pod.id)) continue;
+      const place = book.open(pod).find(({ node }) => !sameZone || zoneOf(node) === zoneOf(victim));
+      if (place) places.set(pod.id, book.take(place, pod));
     }
   }
 }
 
-/** The places of one owner and shape may be usable only in some order, so it is enough that one of them is now. */
-function placeSuccessors(snapshot: Snapshot, pods: readonly Pod[], book: PlaceBook): Placement[] {
-  const [first] = pods;
-  const open = first ? book.open(first).filter(({ node }) => node) : [];
-  if (!first || open.length === 0) return [];
-  const misfits = misfitsOf(snapshot, first);
-  const usable = open.filter(({ node }) => node && misfits(node).length === 0);
-  if (usable.length === 0) return [];
-  return pods.flatMap((pod) => {
-    const left = book.open(pod).filter(({ node }) => node);
-    const place = left.find((each) => usable.includes(each)) ?? left[0];
-    return place ? [book.take(place, pod)] : [];
-  });
+function dependsOnOthers({ shape }: Pod): boolean {
+  return shape.spreads.some(({ required }) => required) || shape.affinity.length + shape.antiAffinity.length > 0;
+}
+
+/**
+ * Pending pods of one owner and shape choose before the residents, since kube-scheduler judges them by where their
+ * fellows run now. They take only as many places as the residents can spare.
+ */
+function placeSuccessors(snapshot: Snapshot, pods: readonly Pod[], residents: number, book: PlaceBook): Placement[] {
+  const placements: Placement[] = [];
+  let misfits: ReturnType<typeof misfitsOf> | undefined;
+  for (const pod of pods) {
+    const open = book.open(pod);
+    if (sumOf(open, ({ left }) => left) <= residents) break;
+    if (!misfits || dependsOnOthers(pod))
+      misfits = misfitsOf(withArrivals(snapshot, { launches: [], placements }), pod);
+    const fits = misfits;
+    const place = open.find(({ node }) => node && fits(node).length === 0);
+    if (!place) break;
+    placements.push(book.take(place, pod));
+  }
+  return placements;
+}
+
+/** Its Deployment has made the new pod already, and ends this one once that is ready. */
+function isSuperseded(snapshot: Snapshot, { pod, victim }: Resident): boolean {
+  return victim.phase === "Deleting" && movesWithoutDowntime(snapshot, pod)?.rollingOut === true;
 }
 
 function work(snapshot: Snapshot, records: readonly MoveRecord[]): UnderWay {
@@ -124,26 +145,39 @@ function work(snapshot: Snapshot, records: readonly MoveRecord[]): UnderWay {
   for (const node of snapshot.nodes) {
     if (!leaving.has(node.name)) nodes.set(node.name, node).set(node.claim?.name ?? node.name, node);
   }
-  const free = new Map<Node, Resources>();
-  const places = new Map<string, Placement>();
-  const open = records.flatMap((record) => {
-    const own = openPlacesOf(record, nodes);
-    placeResidents(record, new PlaceBook(own, free), places);
-    return own;
+  const moves = records.map((record) => {
+    const all = [...record.victims, ...record.laterVictims].flatMap((victim) =>
+      podsToMove(victim).map((pod) => ({ pod, victim })),
+    );
+    const split = grouped(all, (each) => isSuperseded(snapshot, each));
+    return { open: openPlacesOf(record, nodes), residents: split.get(false) ?? [], superseded: split.get(true) ?? [] };
   });
-  const book = new PlaceBook(open, free);
-  const successors = [...grouped(snapshot.pending, placeKey).values()].flatMap((pods) =>
-    placeSuccessors(snapshot, pods, book),
+  const free = new Map<Node, Resources>();
+  const book = new PlaceBook(
+    moves.flatMap(({ open }) => open),
+    free,
   );
-  const placed = withArrivals(snapshot, { launches: [], placements: [...places.values(), ...successors] });
-  return { records, places, successors, view: withNodes(placed, leaving, closed) };
+  const fellows = grouped(
+    moves.flatMap(({ residents }) => residents),
+    ({ pod }) => placeKey(pod),
+  );
+  const successors = [...grouped(snapshot.pending, placeKey)].flatMap(([key, pods]) =>
+    placeSuccessors(snapshot, pods, fellows.get(key)?.length ?? 0, book),
+  );
+  const places = new Map<string, Placement>();
+  for (const { open, residents } of moves) placeResidents(residents, new PlaceBook(open, free), places);
+  const dropped = moves.flatMap(({ superseded }) => superseded.map(({ pod }) => ({ pod, node: "" })));
+  const placed = withArrivals(snapshot, { launches: [], placements: [...places.values(), ...successors, ...dropped] });
+  const view = withNodes(placed, leaving, closed);
+  const stragglers = view.pending.filter((pod) => dependsOnOthers(pod) && fellows.has(placeKey(pod)));
+  return { records, places, successors, stragglers, view };
 }
 
 const known = new WeakMap<Snapshot, UnderWay>();
 
 export function underWay(snapshot: Snapshot): UnderWay {
   const records = movesUnderWay(snapshot.nodes);
-  if (records.length === 0) return { records, places: new Map(), successors: [], view: snapshot };
+  if (records.length === 0) return { records, places: new Map(), successors: [], stragglers: [], view: snapshot };
   const result = known.get(snapshot) ?? work(snapshot, records);
   known.set(snapshot, result);
   return result;
@@ -152,6 +186,19 @@ export function underWay(snapshot: Snapshot): UnderWay {
 /** Pending pods, each with the place that a move keeps for it. Packs nothing, so it is cheap. */
 export function successorPlacements(snapshot: Snapshot): readonly Placement[] {
   return underWay(snapshot).successors;
+}
+
+/** As `view`, with the same room kept, but every pod counted where it runs now, as kube-scheduler counts it. */
+export function asSchedulerSees(snapshot: Snapshot): Snapshot {
+  const { view, successors } = underWay(snapshot);
+  const now = withArrivals(snapshot, { launches: [], placements: successors });
+  const nodes = now.nodes.map((node, index) => {
+    const { allocatable, requested } = view.nodes[index] ?? node;
+    return allocatable === node.allocatable && requested === node.requested
+      ? node
+      : { ...node, allocatable, requested };
+  });
+  return { ...now, nodes };
 }
 
 /** Whether a pod's PodDisruptionBudget may be spent only because a drain of ours is moving its fellows. */
