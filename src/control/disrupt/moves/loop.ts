@@ -5,11 +5,12 @@ import type { Snapshot } from "../../../model/snapshot.ts";
 import { messageOf } from "../../../runtime/log.ts";
 import type { Context } from "../../context.ts";
 import { timeDecision } from "../../metrics.ts";
+import { withOnePassOfPods } from "../../provision/batch.ts";
 import { workQueue } from "../../watch.ts";
 import { advance, isDue, type Mover } from "./advance.ts";
 import { Fence } from "./fence.ts";
 import { Patience } from "./patience.ts";
-import { gaugeBudgets, keptReporter } from "./report.ts";
+import { keptReporter } from "./report.ts";
 import { startMove } from "./start.ts";
 import { syncTaints } from "./taints.ts";
 
@@ -59,11 +60,12 @@ export function moveLoop(context: Context): Promise<void> {
     last = { ...last, endedAtMillis: snapshot.nowMillis, revisitAtMillis: snapshot.nowMillis + 60_000 };
     const held = mover.patience.held(snapshot.nowMillis);
     const options = { held: new Map([...withoutClaims(snapshot), ...held.nodes]) };
-    const decision = timeDecision(context, "disruption", () => decideDisruption(snapshot, options));
+    // The decision solves for pending pods first, and a flood of them must not starve the Lease.
+    const bounded = withOnePassOfPods(snapshot, NONE);
+    const decision = timeDecision(context, "disruption", () => decideDisruption(bounded, options));
     const endedAtMillis = clock.nowMillis();
     mover.patience.notice(decision, endedAtMillis);
     reportKept(snapshot.nodes, decision.kept);
-    gaugeBudgets(context, snapshot);
     leaving = new Set(decision.leaving);
 
     let revisitAtMillis = Math.min(decision.revisitAtMillis, held.untilMillis);

@@ -1,10 +1,8 @@
-import { budgetRoom } from "../../../decide/disrupt/node-budgets.ts";
 import type { Kept, Move, RemovalReason } from "../../../model/move.ts";
 import type { MoveRecord } from "../../../model/move-record.ts";
 import type { Node } from "../../../model/node.ts";
-import type { Snapshot } from "../../../model/snapshot.ts";
 import type { Context } from "../../context.ts";
-import { counter, gauge } from "../../metrics.ts";
+import { counter } from "../../metrics.ts";
 import { announce } from "./members.ts";
 
 const DECISION_LABELS = ["decision", "reason", "consolidation_type"];
@@ -39,17 +37,6 @@ export function countSaving({ metrics }: Context, { reason, savingPerHour }: Mov
   const help = "The hourly savings of all the moves that were carried out, added up.";
   const savings = counter(metrics, "tenon_savings_dollars_per_hour_total", help, ["reason"]);
   if (savingPerHour > 0) savings.inc({ reason: metricName(reason) }, savingPerHour);
-}
-
-export function gaugeBudgets({ metrics }: Context, snapshot: Snapshot): void {
-  const help = "Nodes that a NodePool's budgets would let start to leave.";
-  const allowed = gauge(metrics, "karpenter_nodepools_allowed_disruptions", help, ["nodepool", "reason"]);
-  allowed.reset();
-  for (const pool of snapshot.nodePools) {
-    for (const reason of ["Empty", "Underutilized", "Drifted"] as const) {
-      allowed.set({ nodepool: pool.name, reason }, budgetRoom(snapshot, pool, reason).nodes);
-    }
-  }
 }
 
 /** Reasons for which a node would stay however much its removal saved. */
