@@ -75,6 +75,10 @@ export class Ledger {
     return undefined;
   }
 
+  affords(charges: Charges, held: Charges): boolean {
+    return [...charges].every(([budget, amount]) => amount - (held.get(budget) ?? 0) <= Math.max(0, budget.left));
+  }
+
   /** `charges`, raised to cover one more choice. */
   covering(charges: Charges, site: Site, choice: Choice): Charges {
     let raised = charges;

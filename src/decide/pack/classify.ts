@@ -134,6 +134,7 @@ export class Classifier {
     const constraints = all.filter(({ check }, at) => all.findIndex((other) => other.check === check) === at);
     const dropped = [...demand.dropped, ...demand.preferences.filter((each) => !kept.includes(each))];
     const preferences = kept;
+    markAnchors(tallies, constraints);
     return { pods: [], sample, left: 0, requests, size, rules, tallies, required, preferences, dropped, constraints };
   }
 
@@ -158,6 +159,13 @@ export class Classifier {
     const base = { pods: [], sample, left: 0, requests, size, tallies, required, preferences, dropped: [] };
     return this.keeping(base, preferences);
   }
+}
+
+/** Only a group whose pods all follow one another, over something wider than a node, can be repacked piecemeal. */
+function markAnchors(tallies: readonly Tally[], constraints: readonly Constraint[]): void {
+  const followed = constraints.flatMap(({ check }) => (check.kind === "Near" ? check.tallies : []));
+  for (const tally of followed) tally.anchors ||= tally.perNode || !tallies.includes(tally);
+  for (const tally of tallies) tally.anchors ||= tally.attracts && !followed.includes(tally);
 }
 
 function sizeOf(requests: Vector, { resources }: Dimensions): number {

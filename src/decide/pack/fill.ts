@@ -1,10 +1,10 @@
 import type { Board } from "./board.ts";
 import { topologyRoom } from "./checks.ts";
 import { purchaseAs, spannedRules } from "./choices.ts";
-import { seatPods } from "./demand.ts";
-import type { Candidate, Item, Market } from "./market.ts";
+import { followsOthers, seatPods } from "./demand.ts";
+import { type Candidate, type Item, type Market, MEBIBYTE, type Segment } from "./market.ts";
 import { lacksDepth } from "./spot-depth.ts";
-import { addTo, fitsIn, timesIn, type Vector } from "./vector.ts";
+import { addTo, CPU, dot, MEMORY, timesIn, type Vector } from "./vector.ts";
 
 export interface Take {
   readonly item: Item;
@@ -25,60 +25,92 @@ const UNBALANCED = Number.POSITIVE_INFINITY;
 /** A free share too small to be worth keeping in balance. */
 const NEGLIGIBLE = 0.001;
 
-/** How many pods can be added before one dear dimension runs out so far ahead of another that the rest is wasted. */
-function balancedCount(
-  requests: Vector,
-  free: Vector,
-  { room, dear }: Candidate,
-  factor: number,
-  most: number,
-): number {
-  let count = most;
-  for (const scarce of dear) {
-    const scarceRoom = room[scarce] as number;
-    for (const ample of dear) {
-      if (ample === scarce) continue;
-      const ampleRoom = room[ample] as number;
-      const drift = (factor * (requests[scarce] as number)) / scarceRoom - (requests[ample] as number) / ampleRoom;
-      if (drift <= 0) continue;
-      const margin = (factor * (free[scarce] as number)) / scarceRoom - (free[ample] as number) / ampleRoom;
-      count = Math.min(count, Math.floor((margin + NEGLIGIBLE) / drift));
-    }
+/** The share of a node's worth from which a dimension should run out together with the others. */
+const DEAR_SHARE = 0.01;
+
+function dearDimensions({ room, prices }: Candidate): number[] {
+  const least = DEAR_SHARE * dot(room, prices);
+  const dear: number[] = [];
+  for (let at = 0; at < room.length; at++) if ((room[at] as number) * (prices[at] as number) > least) dear.push(at);
+  return dear;
+}
+
+/** One node while it is filled. */
+class Filling {
+  readonly takes: Take[] = [];
+  readonly #candidate: Candidate;
+  readonly #free: Vector;
+  readonly #dear: number[];
+
+  constructor(candidate: Candidate) {
+    this.#candidate = candidate;
+    this.#free = candidate.room.slice();
+    this.#dear = dearDimensions(candidate);
   }
-  return count;
+
+  /** Takes what it can of each item in turn. Gives those that it passed over though they had room. */
+  sweep(items: readonly Item[], factor: number): Item[] {
+    const { site, scratch, offer } = this.#candidate;
+    const free = this.#free;
+    const passed: Item[] = [];
+    // A first pod may use the slack too.
+    let limit = this.takes.length === 0 ? offer.room : free;
+    let suited: Segment | undefined;
+    for (let at = 0; at < items.length; at++) {
+      const item = items[at] as Item;
+      if (item.millicores > (limit[CPU] as number) || item.mebibytes * MEBIBYTE > (limit[MEMORY] as number)) continue;
+      const { demand, segment } = item;
+      if (segment !== suited && !segment.sites.has(site)) continue;
+      suited = segment;
+      let fitting = timesIn(demand.requests, free, demand.left);
+      if (fitting === 0 && limit !== free) fitting = timesIn(demand.requests, limit, Math.min(1, demand.left));
+      if (fitting === 0) continue;
+      const wanted = factor === UNBALANCED || item.urgent ? fitting : this.#balanced(demand.requests, factor, fitting);
+      const count = wanted > 0 ? topologyRoom(demand.constraints, scratch, wanted) : 0;
+      if (count < wanted ? followsOthers(demand) : count < fitting) passed.push(item);
+      if (count === 0) continue;
+      this.takes.push({ item, count });
+      addTo(free, demand.requests, -count);
+      seatPods(demand, scratch, count);
+      limit = free;
+    }
+    return passed;
+  }
+
+  /** How many pods can be added before one dear dimension runs out so far ahead of another that the rest is wasted. */
+  #balanced(requests: Vector, factor: number, most: number): number {
+    const { room } = this.#candidate;
+    const free = this.#free;
+    const dear = this.#dear;
+    let count = most;
+    for (let first = 0; first < dear.length; first++) {
+      const scarce = dear[first] as number;
+      const scale = factor / (room[scarce] as number);
+      for (let second = 0; second < dear.length; second++) {
+        const ample = dear[second] as number;
+        const drift = scale * (requests[scarce] as number) - (requests[ample] as number) / (room[ample] as number);
+        if (first === second || drift <= 0) continue;
+        const margin = scale * (free[scarce] as number) - (free[ample] as number) / (room[ample] as number);
+        count = Math.min(count, Math.floor((margin + NEGLIGIBLE) / drift));
+      }
+    }
+    return count;
+  }
 }
 
 /** Fills one node from the items in their order, and leaves the board as it was. */
 export function fillNode(market: Market, candidate: Candidate, items: readonly Item[], balance: Balance): Fill {
-  const { site, scratch, offer } = candidate;
-  const free = candidate.room.slice();
-  const takes: Take[] = [];
-  const take = (item: Item, count: number): void => {
-    takes.push({ item, count });
-    addTo(free, item.demand.requests, -count);
-    seatPods(item.demand, scratch, count);
-  };
-  // Room only shrinks, so each sweep need look only at the items that the one before could still have taken.
+  const { scratch } = candidate;
+  const filling = new Filling(candidate);
+  const { takes } = filling;
+  // Room only shrinks, so each sweep need look only at what the one before passed over.
   let open = items;
   for (let sweep = 0; sweep <= balance.length && open.length > 0; sweep++) {
-    const factor = balance[sweep] ?? UNBALANCED;
-    const passed: Item[] = [];
     market.board.work += open.length;
-    for (const item of open) {
-      const { demand } = item;
-      let fitting = timesIn(demand.requests, free, demand.left);
-      if (takes.length === 0 && fitting === 0 && demand.left > 0 && fitsIn(demand.requests, offer.room)) fitting = 1;
-      if (fitting === 0 || (sweep === 0 && !item.segment.sites.has(site))) continue;
-      const isFree = factor === UNBALANCED || item.urgent;
-      const wanted = isFree ? fitting : balancedCount(demand.requests, free, candidate, factor, fitting);
-      const count = wanted > 0 ? topologyRoom(demand.constraints, scratch, wanted) : 0;
-      if (count > 0) take(item, count);
-      if (count < fitting) passed.push(item);
-    }
-    open = passed;
+    open = filling.sweep(open, balance[sweep] ?? UNBALANCED);
   }
   for (const { item, count } of takes) seatPods(item.demand, scratch, -count);
-  market.board.work += takes.length * 4;
+  market.board.work += 20 + takes.length * 4;
   keepChoices(market, candidate, takes);
   return { candidate, takes, value: takes.reduce((sum, { item, count }) => sum + item.value * count, 0) };
 }

@@ -4,6 +4,8 @@ import type { Offer } from "./shelf.ts";
 import type { Site } from "./sites.ts";
 import type { Vector } from "./vector.ts";
 
+export const MEBIBYTE = 2 ** 20;
+
 /** Classes that can go to the same sites and ask for the same kinds of resource. They share prices. */
 export interface Segment {
   readonly sites: ReadonlySet<Site>;
@@ -15,10 +17,15 @@ export interface Segment {
 export interface Item {
   readonly demand: Demand;
   readonly segment: Segment;
+  /** Its requests again, at hand and rounded down, to rule most items out of a fill at a glance. */
+  readonly millicores: number;
+  readonly mebibytes: number;
   /** What one of its pods is thought to cost, in dollars. */
   value: number;
   /** Above 1 where its pods ended on poor nodes in earlier tries. */
   boost: number;
+  /** Higher goes into a node first. */
+  rank: number;
   /** It needs about as many nodes as the plan will have, so every node should take its share. */
   urgent: boolean;
 }
@@ -34,8 +41,8 @@ export interface Candidate {
   cost: number;
   /** The value of all its room. */
   worth: number;
-  /** The dimensions that make up a fair part of that worth, and should run out together. */
-  dear: number[];
+  /** Those of the segment to which it is worth the most. */
+  prices: Vector;
   /** The share of its worth that its last fill reached. */
   yield: number;
 }
@@ -44,6 +51,7 @@ export interface Candidate {
 export interface Market {
   readonly board: Board;
   readonly items: readonly Item[];
-  readonly candidates: readonly Candidate[];
+  /** Cheapest first. */
+  readonly candidates: Candidate[];
   readonly keepsMinValues: boolean;
 }

@@ -4,10 +4,8 @@ import { remember } from "./memo.ts";
 import { cheapestCover } from "./simplex.ts";
 import { addTo, CPU, dot, fitsIn, MEMORY, type Vector, zeros } from "./vector.ts";
 
-/** Of the whole cost, what CPU and memory are each worth at least. At no price, either would be squandered. */
+/** Of a fleet's cost, what its CPU and its memory are each worth at least. At no price, either would be squandered. */
 const LEAST_SHARE = 0.02;
-/** The share of a node's worth from which a dimension counts as dear. */
-const DEAR_SHARE = 0.01;
 /** A class is urgent from this share of the nodes that are still to come. */
 const URGENT_SHARE = 0.5;
 /** How sharply the price of a node's slot goes to the rules that need the most nodes. */
@@ -25,40 +23,45 @@ function nodesNeeded(items: readonly Item[]): Map<Check, number> {
   return needs;
 }
 
-/** Prices each dimension by the duals of the cheapest fractional fleet. Gives the price of a node's slot. */
-function priceSegment(
-  market: Market,
-  segment: Segment,
-  items: readonly Item[],
-  candidates: readonly Candidate[],
-): number {
+/** The cheapest fleet if nodes came in fractions and pooled their room. */
+interface Fleet {
+  readonly cost: number;
+  readonly nodes: number;
+  /** The fewest nodes that the rules on pods per node allow. */
+  readonly mostNeeded: number;
+  /** What one more of those would cost. */
+  readonly slotPrice: number;
+}
+
+/** Prices each dimension by the duals of that fleet's program. */
+function priceSegment(market: Market, segment: Segment, items: readonly Item[], candidates: readonly Candidate[]): Fleet {
   const total = zeros(market.board.dimensions);
   for (const { demand } of items) addTo(total, demand.requests, demand.left);
   const needs = nodesNeeded(items);
   const mostNeeded = [...needs.values()].reduce((a, b) => Math.max(a, Math.ceil(b - 1e-9)), 0);
-  const rows = total.flatMap((amount, at) => (amount > 0 ? [at] : []));
-  const shares: number[] = [];
-  for (const { room } of candidates) {
-    for (const at of rows) shares.push((room[at] as number) / (total[at] as number));
-    if (mostNeeded > 1) shares.push(1 / mostNeeded);
+  const rows = [...total.keys()].filter((at) => total[at] !== 0);
+  const height = rows.length + (mostNeeded > 1 ? 1 : 0);
+  const columns = new Float64Array((candidates.length + 1) * (height + 1));
+  let next = 0;
+  for (const { room, cost } of candidates) {
+    for (const at of rows) columns[next++] = (room[at] as number) / (total[at] as number);
+    if (mostNeeded > 1) columns[next++] = 1 / mostNeeded;
+    columns[next++] = cost;
   }
-  const costs = candidates.map(({ cost }) => cost);
-  const { duals, units } = cheapestCover(shares, costs, rows.length + (mostNeeded > 1 ? 1 : 0));
-  market.board.work += shares.length * 4;
-  const least = LEAST_SHARE * duals.reduce((a, b) => a + b, 0);
+  const { duals, amounts } = cheapestCover(columns, height);
+  market.board.work += columns.length + items.length * 4;
+  const cost = duals.reduce((a, b) => a + b, 0);
+  const supply = zeros(market.board.dimensions);
+  for (const [at, { room }] of candidates.entries()) if (amounts[at]) addTo(supply, room, amounts[at]);
   segment.prices = total.map((amount, at) => {
-    const dual = duals[rows.indexOf(at)] ?? 0;
-    return amount === 0 ? 0 : (at === CPU || at === MEMORY ? Math.max(dual, least) : dual) / amount;
+    if (amount === 0) return 0;
+    const least = at === CPU || at === MEMORY ? (LEAST_SHARE * cost) / Math.max(amount, supply[at] as number) : 0;
+    return Math.max(least, (duals[rows.indexOf(at)] as number) / amount);
   });
   const slotPrice = (duals[rows.length] ?? 0) / Math.max(1, mostNeeded);
-  valueItems(items, needs, { slotPrice, mostNeeded, nodes: units });
-  return slotPrice;
-}
-
-interface Fleet {
-  readonly slotPrice: number;
-  readonly mostNeeded: number;
-  readonly nodes: number;
+  const fleet = { cost, nodes: amounts.reduce((a, b) => a + b, 0), mostNeeded, slotPrice };
+  valueItems(items, needs, fleet);
+  return fleet;
 }
 
 function valueItems(items: readonly Item[], needs: ReadonlyMap<Check, number>, fleet: Fleet): void {
@@ -74,33 +77,42 @@ function valueItems(items: readonly Item[], needs: ReadonlyMap<Check, number>, f
       value += (fleet.slotPrice * claimOf(need)) / claims / most;
       item.urgent ||= need >= URGENT_SHARE * fleet.nodes;
     }
-    item.value = Math.max(value, Number.MIN_VALUE * 2 ** 600) * item.boost;
+    item.value = Math.max(value, Number.EPSILON) * item.boost;
   }
 }
 
-function dearDimensions(room: Vector, prices: Vector): number[] {
-  const least = DEAR_SHARE * dot(room, prices);
-  const dear: number[] = [];
-  for (let at = 0; at < room.length; at++) if ((room[at] as number) * (prices[at] as number) > least) dear.push(at);
-  return dear;
-}
-
-/** Sets the value of each waiting item and the worth of each candidate, by what is still to be placed. */
-export function reprice(market: Market, items: readonly Item[], candidates: readonly Candidate[]): void {
+/**
+ * Sets the value of each waiting item and the worth of each candidate, by what is still to be placed. Gives what the
+ * items would cost at the least, if each segment had nodes of its own.
+ */
+export function reprice(market: Market, items: readonly Item[], candidates: readonly Candidate[]): number {
   const bySegment = new Map<Segment, Item[]>();
-  for (const item of items) remember(bySegment, item.segment, () => []).push(item);
+  const none = (): Item[] => [];
+  for (const item of items) remember(bySegment, item.segment, none).push(item);
   for (const candidate of candidates) candidate.worth = 0;
+  let least = 0;
   for (const [segment, members] of bySegment) {
-    const useful = candidates.filter(
-      ({ site, offer }) =>
-        segment.sites.has(site) && members.findLastIndex(({ demand }) => fitsIn(demand.requests, offer.room)) >= 0,
-    );
-    const slotPrice = priceSegment(market, segment, members, useful);
+    const useful = candidates.filter(({ site, offer }) => segment.sites.has(site) && holdsAny(offer.room, members));
+    // Sites that differ only in a label, such as the zone, would add the same columns again.
+    const distinct = useful.filter((each, at) => !isTwin(each, useful[at - 1]));
+    const { cost, slotPrice } = priceSegment(market, segment, members, distinct);
+    least += cost;
     for (const candidate of useful) {
       const worth = dot(candidate.room, segment.prices) + slotPrice + Number.EPSILON;
       if (worth <= candidate.worth) continue;
       candidate.worth = worth;
-      candidate.dear = dearDimensions(candidate.room, segment.prices);
+      candidate.prices = segment.prices;
     }
   }
+  return least;
+}
+
+/** The smallest pods are last. */
+function holdsAny(room: Vector, items: readonly Item[]): boolean {
+  for (let at = items.length - 1; at >= 0; at--) if (fitsIn((items[at] as Item).demand.requests, room)) return true;
+  return false;
+}
+
+function isTwin(a: Candidate, b: Candidate | undefined): boolean {
+  return b !== undefined && b.cost <= a.cost && fitsIn(a.room, b.room);
 }

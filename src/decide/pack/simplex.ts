@@ -5,26 +5,24 @@ const MOST_PIVOTS = 200;
 export interface Covering {
   /** What covering each row costs at the margin. They add up to the least total cost. */
   readonly duals: number[];
-  /** How many units of all columns together the cheapest cover takes. */
-  readonly units: number;
+  /** How much of each column the cheapest cover takes. */
+  readonly amounts: number[];
 }
 
 /**
- * Finds the cheapest fractional mix of columns that covers every row once. `shares` holds, column after column, the
- * share of each row that one unit covers. It runs the simplex method on the dual, where zero is a feasible start.
+ * Finds the cheapest fractional mix of columns that covers every row once. `columns` holds, for one column after
+ * another, the share of each row that a unit covers and then its cost; it needs room for one more, and is used up.
+ * It runs the simplex method on the dual, where zero is a feasible start.
  */
-export function cheapestCover(shares: readonly number[], costs: readonly number[], rows: number): Covering {
+export function cheapestCover(columns: Float64Array, rows: number): Covering {
   const width = rows + 1;
-  const last = costs.length * width;
-  const table = new Float64Array(last + width).fill(-1, last, last + rows);
+  const last = columns.length - width;
+  const table = columns.fill(-1, last, last + rows);
   const at = (index: number): number => table[index] as number;
-  for (const [column, cost] of costs.entries()) {
-    for (let row = 0; row < rows; row++) table[column * width + row] = shares[column * rows + row] as number;
-    table[column * width + rows] = cost;
-  }
   // Variables below `rows` are the duals; the others are the columns' slacks.
-  const free = Array.from({ length: rows }, (_, row) => row);
-  const basic = costs.map((_, column) => rows + column);
+  const free: number[] = [];
+  const basic: number[] = [];
+  for (let variable = 0; variable < rows + last / width; variable++) (variable < rows ? free : basic).push(variable);
 
   for (let pivots = 0; pivots < MOST_PIVOTS; pivots++) {
     let entering = 0;
@@ -48,10 +46,13 @@ export function cheapestCover(shares: readonly number[], costs: readonly number[
   }
 
   const duals = new Array<number>(rows).fill(0);
-  for (const [column, variable] of basic.entries()) {
+  for (let column = 0; column < basic.length; column++) {
+    const variable = basic[column] as number;
     if (variable < rows) duals[variable] = Math.max(0, at(column * width + rows));
   }
-  return { duals, units: free.reduce((sum, variable, row) => sum + (variable < rows ? 0 : at(last + row)), 0) };
+  const amounts = new Array<number>(basic.length).fill(0);
+  for (const [row, variable] of free.entries()) if (variable >= rows) amounts[variable - rows] = at(last + row);
+  return { duals, amounts };
 }
 
 function pivot(table: Float64Array, width: number, leaving: number, entering: number): void {

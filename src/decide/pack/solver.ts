@@ -109,7 +109,7 @@ export class Solver {
     for (const bin of board.launches) topUp(board, bin, waiting);
     for (const tier of this.#tiers) {
       const bids = bidsIn(board, tier, waiting);
-      if (bids.length > 0) pack(board, bids, { keepsMinValues: tier.keepsMinValues, effort, sparing: false });
+      if (bids.length > 0) pack(board, bids, { keepsMinValues: tier.keepsMinValues, effort });
     }
     waiting = waiting.filter(isWaiting);
     if (waiting.length === 0) return;

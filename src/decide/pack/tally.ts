@@ -23,6 +23,10 @@ export interface Tally {
   readonly closed: boolean;
   /** Over all domains. The running pods are in it only where an affinity reads it. */
   total: number;
+  /** Whether an affinity reads it. */
+  attracts: boolean;
+  /** Whether moving a pod that it counts could strand pods that follow that one. */
+  anchors: boolean;
 }
 
 /** A node, existing or planned, as tallies see it. */

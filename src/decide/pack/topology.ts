@@ -29,7 +29,8 @@ interface Aversion {
 
 function newTally(topologyKey: string, counts: Tally["counts"], admits?: (host: Host) => boolean): Tally {
   const perNode = topologyKey === HOSTNAME_LABEL;
-  return { topologyKey, perNode, counts, admits, cells: new Map(), closed: admits !== undefined, total: 0 };
+  const closed = admits !== undefined;
+  return { topologyKey, perNode, counts, admits, cells: new Map(), closed, total: 0, attracts: false, anchors: false };
 }
 
 /** Makes the checks that a problem's pods have toward other pods. Equal rules share one check. */
@@ -73,7 +74,10 @@ export class Topology {
     return this.#once(`near ${terms.map(termKey).join()}`, () => {
       const counts = (pod: Pod): boolean => terms.every((term) => termSelects(this.#snapshot, term, pod));
       const tallies = terms.map((term) => newTally(term.topologyKey, counts));
-      for (const tally of tallies) this.#track(tally, terms[0]?.selector, true);
+      for (const tally of tallies) {
+        tally.attracts = true;
+        this.#track(tally, terms[0]?.selector, true);
+      }
       return { kind: "Near", rule: "PodAffinity", tallies };
     });
   }

@@ -3,7 +3,7 @@ import { amountOf, type Resources } from "../../model/resources.ts";
 import { attachedVolumes, attachLimitOf } from "../fit/attach-limits.ts";
 
 /** One amount for each of the problem's dimensions. */
-export type Vector = number[];
+export type Vector = Float64Array;
 
 /** What a problem measures: CPU, memory and pods, the other resources that its pods request, then attached volumes. */
 export interface Dimensions {
@@ -28,26 +28,28 @@ export function dimensionsOf(pods: readonly Pod[]): Dimensions {
   return { resources: [...ALWAYS, ...[...resources].sort()], drivers: [...drivers].sort() };
 }
 
-export function requestVector({ resources, drivers }: Dimensions, pod: Pod): Vector {
-  const vector = resources.map((name) => amountOf(pod.shape.requests, name));
+export function requestVector(dimensions: Dimensions, pod: Pod): Vector {
+  const { resources, drivers } = dimensions;
+  const vector = zeros(dimensions);
+  for (const [at, name] of resources.entries()) vector[at] = amountOf(pod.shape.requests, name);
   if (drivers.length === 0) return vector;
   const attached = attachedVolumes([pod]);
-  return [...vector, ...drivers.map((driver) => attached.get(driver)?.size ?? 0)];
+  for (const [at, driver] of drivers.entries()) vector[resources.length + at] = attached.get(driver)?.size ?? 0;
+  return vector;
 }
 
 /** What a node has left, given its free resources and the pods whose volumes it has attached. */
-export function roomVector(
-  { resources, drivers }: Dimensions,
-  free: Resources,
-  attachLimits: Resources,
-  residents: readonly Pod[],
-): Vector {
-  const vector = resources.map((name) => Math.max(0, amountOf(free, name)));
+export function roomVector(dimensions: Dimensions, free: Resources, limits: Resources, residents: readonly Pod[]): Vector {
+  const { resources, drivers } = dimensions;
+  const vector = zeros(dimensions);
+  for (const [at, name] of resources.entries()) vector[at] = Math.max(0, amountOf(free, name));
   if (drivers.length === 0) return vector;
   const attached = attachedVolumes(residents);
-  const slots = (driver: string): number =>
-    Math.min(UNLIMITED_VOLUMES, attachLimitOf(attachLimits, driver)) - (attached.get(driver)?.size ?? 0);
-  return [...vector, ...drivers.map((driver) => Math.max(0, slots(driver)))];
+  for (const [at, driver] of drivers.entries()) {
+    const limit = Math.min(UNLIMITED_VOLUMES, attachLimitOf(limits, driver));
+    vector[resources.length + at] = Math.max(0, limit - (attached.get(driver)?.size ?? 0));
+  }
+  return vector;
 }
 
 export function fitsIn(load: Vector, room: Vector): boolean {
@@ -73,7 +75,9 @@ export function addTo(total: Vector, each: Vector, times: number): void {
 }
 
 export function minus(room: Vector, load: Vector): Vector {
-  return room.map((amount, index) => amount - (load[index] as number));
+  const free = new Float64Array(room.length);
+  for (let index = 0; index < room.length; index++) free[index] = (room[index] as number) - (load[index] as number);
+  return free;
 }
 
 export function dot(a: Vector, b: Vector): number {
@@ -83,5 +87,5 @@ export function dot(a: Vector, b: Vector): number {
 }
 
 export function zeros({ resources, drivers }: Dimensions): Vector {
-  return new Array<number>(resources.length + drivers.length).fill(0);
+  return new Float64Array(resources.length + drivers.length);
 }
