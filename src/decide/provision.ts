@@ -9,6 +9,7 @@ import { allowancesOf } from "./limit/allowances.ts";
 import { isWaiting } from "./pack/demand.ts";
 import { solve } from "./pack/solve.ts";
 import { replicasMissing, scaleUpStaticPools } from "./pack/static-pools.ts";
+import { serveWithoutVacantDomains } from "./pack/vacant-domains.ts";
 
 const NOTHING: Schedule = { launches: [], placements: [], unschedulable: [], relaxations: [] };
 
@@ -32,8 +33,9 @@ export function provision(snapshot: Snapshot): Schedule {
     { pods, allowances: allowancesOf(snapshot) },
     {
       before: ({ board }) => scaleUpStaticPools(board),
-      after: (solver, { board, demands }) => {
-        solver.serveWithoutVacantDomains();
+      after: (solver, problem) => {
+        serveWithoutVacantDomains(solver, problem);
+        const { board, demands } = problem;
         const homeless = demands.filter((demand) => isWaiting(demand) && demand.sample.nodeName !== undefined);
         if (homeless.length === 0) return;
         board.ledger.widen(allowancesOf(snapshot, { replacement: true }));

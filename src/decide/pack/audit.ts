@@ -23,7 +23,7 @@ function excessUnder({ check, self }: Constraint, bin: Bin, count: number, doubt
 }
 
 /** Takes pods off until the spreads hold, along with pods that followed them. Gives their classes. */
-function trim(board: Board, doubted: Set<Check>): Set<Demand> {
+export function trim(board: Board, doubted: ReadonlySet<Check>): Set<Demand> {
   const trimmed = new Set<Demand>();
   const bins = [...board.nodeBins.values(), ...board.launches].filter(({ takes }) => takes.size > 0).reverse();
   for (let changed = true; changed; ) {
@@ -39,6 +39,7 @@ function trim(board: Board, doubted: Set<Check>): Set<Demand> {
       }
     }
   }
+  board.withdraw([...board.launches].filter(({ takes, site }) => takes.size === 0 && site.pool.replicas === undefined));
   return trimmed;
 }
 

@@ -6,7 +6,7 @@ import { remember } from "./memo.ts";
 import { admitsLaunch, type NodeRules } from "./node-rules.ts";
 import type { Offer } from "./shelf.ts";
 import type { Site } from "./sites.ts";
-import type { Seat } from "./tally.ts";
+import type { Seat, Tally } from "./tally.ts";
 import type { Absences } from "./topology.ts";
 import { addTo, CPU, type Dimensions, MEMORY, type Vector, zeros } from "./vector.ts";
 
@@ -41,6 +41,8 @@ export class Board {
   readonly ledger: Ledger;
   readonly nodeBins = new Map<Node, NodeBin>();
   readonly launches = new Set<LaunchBin>();
+  /** Spreads that hold only while no node starts in a domain that they lack. */
+  readonly narrowedSpreads = new Set<Tally>();
   /** Steps taken so far. Searches are bounded by this and not by time, so that a plan never depends on the machine. */
   work = 0;
   readonly #sitesByRules = new Map<NodeRules, ReadonlySet<Site>>();

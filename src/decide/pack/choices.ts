@@ -42,6 +42,11 @@ function looksAlike(tally: Tally, a: Site, b: Site): boolean {
   return !tally.perNode || a.daemons.filter(tally.counts).length === b.daemons.filter(tally.counts).length;
 }
 
+function opensDomain(tally: Tally, site: Site): boolean {
+  const domain = domainOf(tally, site);
+  return domain !== undefined && !tally.cells.has(domain);
+}
+
 /** The sites, its own first, at which a node could be bought without any rule of the plan telling the difference. */
 export function interchangeableSites(board: Board, { site: own, takes }: LaunchBin): Site[] {
   const demands = [...takes.keys()];
@@ -49,6 +54,7 @@ export function interchangeableSites(board: Board, { site: own, takes }: LaunchB
     (site) =>
       site !== own &&
       site.pool === own.pool &&
+      [...board.narrowedSpreads].every((tally) => !opensDomain(tally, site)) &&
       sameLabels(site.chosenLabels, own.chosenLabels) &&
       demands.every((demand) => board.sitesFor(demand).has(site)),
   );

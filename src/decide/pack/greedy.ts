@@ -81,7 +81,10 @@ function lastFill(market: Market, items: readonly Item[], below: number): Fill |
 }
 
 /** Adds a node with a fill's pods to the plan, if they are all still waiting and every rule still allows it. */
-export function launch({ board, keepsMinValues }: Market, { candidate, takes }: Omit<Fill, "value">): LaunchBin | undefined {
+export function launch(
+  { board, keepsMinValues }: Market,
+  { candidate, takes }: Omit<Fill, "value">,
+): LaunchBin | undefined {
   if (takes.some(({ item, count }) => count > item.demand.left)) return undefined;
   const bin = board.draft(candidate.site, candidate.offer, keepsMinValues);
   board.work += 50 + takes.length * 8;

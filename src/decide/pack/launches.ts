@@ -79,7 +79,9 @@ export class LaunchWriter {
     }
     const ways = waysToBuy(this.#board, bin);
     const { weight, choice } = bin.offer;
-    const equals = ways.filter(({ offer }) => offer.weight === weight && offer.choice.instanceType === choice.instanceType);
+    const equals = ways.filter(
+      ({ offer }) => offer.weight === weight && offer.choice.instanceType === choice.instanceType,
+    );
     this.#last = { bin, ways, equals, alternatives: new Map() };
     return this.#last;
   }

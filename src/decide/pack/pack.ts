@@ -1,13 +1,13 @@
 import { Best, sizeLeft } from "./best.ts";
-import { itemsForPatterns, packByPatterns } from "./patterns.ts";
-import { reprice } from "./prices.ts";
-import { repack } from "./repack.ts";
 import { type Board, type LaunchBin, weightOf } from "./board.ts";
 import { type Budget, chargeOf } from "./budget.ts";
 import type { Demand } from "./demand.ts";
 import { packGreedily, type Style } from "./greedy.ts";
 import { type Candidate, type Item, type Market, MEBIBYTE, type Segment } from "./market.ts";
 import { remember } from "./memo.ts";
+import { itemsForPatterns, packByPatterns } from "./patterns.ts";
+import { reprice } from "./prices.ts";
+import { repack } from "./repack.ts";
 import type { Offer } from "./shelf.ts";
 import type { Site } from "./sites.ts";
 import { CPU, fitsIn, MEMORY, PODS, zeros } from "./vector.ts";
@@ -47,7 +47,16 @@ function marketOf(board: Board, bids: readonly Bid[], keepsMinValues: boolean): 
     const alike = remember(segments, sites, () => new Map<string, Segment>());
     const segment = remember(alike, kinds, () => ({ sites, prices: zeros(board.dimensions) }));
     const [millicores, mebibytes] = [demand.requests[CPU] as number, (demand.requests[MEMORY] as number) / MEBIBYTE];
-    items.push({ demand, segment, millicores: Math.floor(millicores), mebibytes: Math.floor(mebibytes), value: 0, boost: 1, rank: 0, urgent: false });
+    items.push({
+      demand,
+      segment,
+      millicores: Math.floor(millicores),
+      mebibytes: Math.floor(mebibytes),
+      value: 0,
+      boost: 1,
+      rank: 0,
+      urgent: false,
+    });
   }
   const candidates: Candidate[] = [];
   for (const site of new Set([...segments.keys()].flatMap((sites) => [...sites]))) {

@@ -23,7 +23,8 @@ const LEAST_PROGRESS = 0.0002;
 
 /** The classes to plan by patterns: none unless they are few and each fills several nodes. */
 export function itemsForPatterns({ items }: Market, nodes: number): Item[] {
-  const sizeOf = (some: readonly Item[]): number => some.reduce((sum, { demand }) => sum + demand.left * demand.size, 0);
+  const sizeOf = (some: readonly Item[]): number =>
+    some.reduce((sum, { demand }) => sum + demand.left * demand.size, 0);
   const plain = items
     .filter(({ demand }) => demand.constraints.length + demand.tallies.length === 0)
     .sort((a, b) => b.demand.left * b.demand.size - a.demand.left * a.demand.size)
@@ -55,7 +56,13 @@ function singleOf(market: Market, items: readonly Item[], row: number): Pattern 
 /** For each candidate, patterns that are worth more than they cost at these values, if any can be found. */
 function betterPatterns(market: Market, items: readonly Item[], values: Float64Array): Pattern[] {
   const pieces = items
-    .map(({ demand: { requests, left }, segment }, row) => ({ row, requests, most: left, value: values[row] as number, segment }))
+    .map(({ demand: { requests, left }, segment }, row) => ({
+      row,
+      requests,
+      most: left,
+      value: values[row] as number,
+      segment,
+    }))
     .filter(({ value }) => value > LEAST_VALUE);
   return market.candidates.flatMap((candidate) => {
     const { site, room, cost } = candidate;
@@ -85,7 +92,12 @@ function patternsIn(market: Market, items: readonly Item[], plan: readonly Launc
  * Launches the whole nodes of the cheapest fractional mix of patterns, found by column generation. Where pods are large
  * beside nodes, prices for resources cannot tell which pods go well together, and this can.
  */
-export function packByPatterns(market: Market, given: readonly Item[], plan: readonly LaunchBin[], untilWork: number): LaunchBin[] {
+export function packByPatterns(
+  market: Market,
+  given: readonly Item[],
+  plan: readonly LaunchBin[],
+  untilWork: number,
+): LaunchBin[] {
   const items = given.filter((_, row) => singleOf(market, given, row));
   const singles = items.map((_, row) => singleOf(market, items, row) as Pattern);
   const program = new PatternProgram(
@@ -94,7 +106,11 @@ export function packByPatterns(market: Market, given: readonly Item[], plan: rea
   );
   const patterns = [...singles, ...patternsIn(market, items, plan)];
   market.board.work += program.improveWith(patterns, items.length * 4);
-  for (let round = 0, stalls = 0; round < MOST_ROUNDS && stalls < MOST_STALLS && market.board.work < untilWork; round++) {
+  for (
+    let round = 0, stalls = 0;
+    round < MOST_ROUNDS && stalls < MOST_STALLS && market.board.work < untilWork;
+    round++
+  ) {
     const found = betterPatterns(market, items, program.duals);
     if (found.length === 0) break;
     const before = program.cost;

@@ -34,7 +34,12 @@ interface Fleet {
 }
 
 /** Prices each dimension by the duals of that fleet's program. */
-function priceSegment(market: Market, segment: Segment, items: readonly Item[], candidates: readonly Candidate[]): Fleet {
+function priceSegment(
+  market: Market,
+  segment: Segment,
+  items: readonly Item[],
+  candidates: readonly Candidate[],
+): Fleet {
   const total = zeros(market.board.dimensions);
   for (const { demand } of items) addTo(total, demand.requests, demand.left);
   const needs = nodesNeeded(items);

@@ -80,7 +80,11 @@ export function repack(market: Market, plan: LaunchBin[], values: Map<Demand, nu
   };
   const random = shaker();
   let bins = ranked([], plan.filter(isMovable));
-  for (let fruitless = 0; board.work < untilWork && fruitless < PATIENCE * bins.length; fruitless++) {
+  for (
+    let fruitless = 0;
+    board.work < untilWork && bins.length > 0 && fruitless < Math.max(PATIENCE * bins.length, 2 * items.size);
+    fruitless++
+  ) {
     const old = pickNeighbours(bins, random);
     board.work += bins.length;
     const better = repackOnce(market, items, old, random);

@@ -41,7 +41,6 @@ function relaxationsOf({ demands }: Problem): Relaxation[] {
 /** Reads the plan off a solved problem. `pods` are those of its request. */
 export function resultOf(problem: Problem, pods: readonly Pod[]): Schedule {
   const { board } = problem;
-  board.withdraw([...board.launches].filter(({ takes, site }) => takes.size === 0 && site.pool.replicas === undefined));
   // With one new node, kube-scheduler has no other to put its pods on, so it needs no slack.
   for (const bin of [...board.launches]) downsize(board, bin, board.launches.size === 1);
   // Refusals come before alternatives, which take up what is left of the budgets.

@@ -45,7 +45,8 @@ export function shelfOf(
     const offer = { choice, weight, room };
     offers.push(offer);
     if (!isFirstOfType) continue;
-    const merit = limited.length === 0 ? room : Float64Array.of(...room, ...limited.map((name) => -amountOf(type.capacity, name)));
+    const merit =
+      limited.length === 0 ? room : Float64Array.of(...room, ...limited.map((name) => -amountOf(type.capacity, name)));
     if (merits.findLastIndex((lighter) => fitsIn(merit, lighter)) >= 0) continue;
     merits.push(merit);
     frontier.push(offer);

@@ -7,7 +7,6 @@ import { seatCompanions } from "./companions.ts";
 import { type Demand, followsOthers, isWaiting, type Preference } from "./demand.ts";
 import { ExistingNodes } from "./existing.ts";
 import { type PackOptions, pack } from "./pack.ts";
-import { domainOf } from "./tally.ts";
 import { bidsIn, canLaunchFor, type Tier, tiersOf } from "./tiers.ts";
 import { enlarge, topUp } from "./top-up.ts";
 import type { Topology } from "./topology.ts";
@@ -59,24 +58,6 @@ export class Solver {
       const relaxed = (leaders.length > 0 ? leaders : yielding).map((demand) => this.#relax(demand));
       waiting = this.#round([...relaxed, ...waiting]);
     }
-  }
-
-  /**
-   * Lets spreads ignore the domains that have no node and got none. kube-scheduler knows only domains with nodes, so
-   * this places pods that it would place, though less widely than their NodePools promised.
-   */
-  serveWithoutVacantDomains(): void {
-    const { topology, demands } = this.#problem;
-    const waiting = demands.filter(isWaiting);
-    const checks = new Set(waiting.flatMap(({ required }) => required.map(({ check }) => check)));
-    const hosts = [...this.#board.launches].map(({ host }) => host);
-    let changed = false;
-    for (const [check, vacant] of topology.vacantDomains) {
-      if (!checks.has(check)) continue;
-      const settled = new Set(hosts.map((host) => domainOf(check.tally, host)));
-      for (const domain of vacant) if (!settled.has(domain)) changed = check.tally.cells.delete(domain) || changed;
-    }
-    if (changed) this.serve(waiting);
   }
 
   /** Gives the classes that still wait. */

@@ -39,7 +39,12 @@ export function requestVector(dimensions: Dimensions, pod: Pod): Vector {
 }
 
 /** What a node has left, given its free resources and the pods whose volumes it has attached. */
-export function roomVector(dimensions: Dimensions, free: Resources, limits: Resources, residents: readonly Pod[]): Vector {
+export function roomVector(
+  dimensions: Dimensions,
+  free: Resources,
+  limits: Resources,
+  residents: readonly Pod[],
+): Vector {
   const { resources, drivers } = dimensions;
   const vector = zeros(dimensions);
   for (const [at, name] of resources.entries()) vector[at] = Math.max(0, amountOf(free, name));
