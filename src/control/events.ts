@@ -8,7 +8,7 @@ import type { Context, Events } from "./context.ts";
 /** Half of the time for which the API server keeps an event, so that a lasting problem always shows. */
 export const EVENT_REPEAT_MILLIS = 30 * 60_000;
 /** Events share the API client with the writes that matter, so in a burst they wait, and past this many are dropped. */
-const MOST_WAITING = 2000;
+const MOST_WAITING = 5000;
 const WRITES_PER_SECOND = 25;
 const MOST_REMEMBERED = 50_000;
 const LONGEST_MESSAGE = 1024;
@@ -19,9 +19,10 @@ export function createEvents(dependencies: Dependencies): Events {
   const { cluster, clock, log, signal } = dependencies;
   /** Oldest first. */
   const recent = new Map<string, number>();
-  // Apart and in this order, so that a flood of nominations holds up no warning and no news of a node.
-  const waiting: Record<"urgent" | "nominations", EventObject[]> = { urgent: [], nominations: [] };
-  const next = (): EventObject | undefined => waiting.urgent.shift() ?? waiting.nominations.shift();
+  // Apart and in this order, so that a flood of pods holds up no news of a node, and good news no bad.
+  const others: EventObject[] = [];
+  const floods = new Map<string, EventObject[]>(["FailedScheduling", "Nominated"].map((reason) => [reason, []]));
+  const next = (): EventObject | undefined => [others, ...floods.values()].find(({ length }) => length > 0)?.shift();
   let writing = false;
 
   async function writeAll(): Promise<void> {
@@ -46,7 +47,7 @@ export function createEvents(dependencies: Dependencies): Events {
 
   return {
     record(about: KubeObject, type: EventObject["type"], reason: string, message: string): void {
-      const queue = reason === "Nominated" ? waiting.nominations : waiting.urgent;
+      const queue = floods.get(reason) ?? others;
       if (queue.length >= MOST_WAITING) return;
       forgetOld(clock.nowMillis());
       const key = [about.metadata.uid ?? keyOf(about.metadata), reason, message].join(" ");

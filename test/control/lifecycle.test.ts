@@ -156,6 +156,26 @@ describe("a new node", () => {
     await world.until(() => world.launched.length === 2, 5 * MINUTE);
   });
 
+  test("that never becomes usable stays while it is marked do-not-disrupt", async () => {
+    const pool = steadyPool({ template: { startupTaints } });
+    const { world } = await started([pool, web], { behaviour: { startupTaintMillis: 100 * HOUR } });
+    await world.advance(MINUTE);
+    const annotations = { "karpenter.sh/do-not-disrupt": "true" };
+    await world.api.patch(NODES, world.nodes()[0].metadata, { metadata: { annotations } });
+    await world.advance(HOUR);
+    expect([world.launched.length, world.nodes().length]).toEqual([1, 1]);
+  });
+
+  test("does not get its start-up taints back after a crash halfway through registration", async () => {
+    const inject = ({ kind, args }) => (kind === "NodeClaim" && args[0]?.status?.nodeName ? "CrashBefore" : undefined);
+    const { world, tenon } = await started([steadyPool({ template: { startupTaints } }), web], { faults: { inject } });
+    await world.advance(MINUTE);
+    expect(condition(world.claims()[0], "Registered").status).toBe("Unknown");
+    tenon.setFaults();
+    tenon.restart();
+    await world.until(() => condition(world.claims()[0], "Ready").status === "True", 500);
+  });
+
   test("that never joins is ended, and its pod goes to another pool", async () => {
     const pools = [steadyPool({ name: "first", weight: 9 }), steadyPool({ name: "second" })];
     const { world } = await started([...pools, web], { behaviour: { neverJoins: (it) => it.nodePool === "first" } });

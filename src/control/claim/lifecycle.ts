@@ -1,5 +1,6 @@
 import { NODES } from "../../api/core/kinds.ts";
 import type { NodeObject } from "../../api/core/node.ts";
+import { DO_NOT_DISRUPT_ANNOTATION } from "../../api/names.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import type { Context } from "../context.ts";
 import { isLive } from "../ownership.ts";
@@ -11,7 +12,7 @@ import { abandon } from "./abandon.ts";
 import { createdAtMillis, passedAtMillis, standingAt } from "./conditions.ts";
 import { awaitedBy, initialize } from "./initialize.ts";
 import type { PoolHealth } from "./pool-health.ts";
-import { isRegistered, register } from "./register.ts";
+import { isUnregistered, register } from "./register.ts";
 import { createInstanceStarter } from "./start-instance.ts";
 
 export const REGISTRATION_TIMEOUT_MILLIS = 15 * 60_000;
@@ -55,7 +56,7 @@ export async function runLifecycle(context: Context, health: PoolHealth, steerin
   watch(context, NODES, (after, before) => {
     const node = after ?? before;
     const claim = node && view.claimOf(node);
-    const isSettled = claim && isRegistered(after) && passedAtMillis(claim, "Initialized") !== undefined;
+    const isSettled = claim && after && !isUnregistered(after) && passedAtMillis(claim, "Initialized") !== undefined;
     if (claim && !isSettled) joins.add(claim.metadata.name);
   });
   await Promise.all([launches.done, joins.done]);
@@ -72,7 +73,7 @@ async function advance(
   const wasRegistered = passedAtMillis(claim, "Registered") !== undefined;
   if (!node) return wasRegistered ? confirmNodeGone(context, claim) : awaitNode(context, claim, health);
   if (node.metadata.deletionTimestamp) return undefined;
-  if (!wasRegistered || !isRegistered(node)) await register(context, claim, node, steering.taintFor(claim, node));
+  if (!wasRegistered || isUnregistered(node)) await register(context, claim, node, steering.taintFor(claim, node));
   else if (passedAtMillis(claim, "Initialized") === undefined) return awaitReadiness(context, claim, node, health);
   else await nameInstance(context, claim, node);
   return undefined;
@@ -102,14 +103,21 @@ async function awaitReadiness(
   }
   const now = context.clock.nowMillis();
   const deadline = (passedAtMillis(claim, "Registered") ?? now) + INITIALIZATION_TIMEOUT_MILLIS;
-  const isInUse = [...context.view.store.podsOn(node.metadata.name)].some((pod) => isActive(pod) && isWorkload(pod));
-  if (now < deadline || isInUse) {
+  if (now < deadline || isWanted(context, claim, node)) {
     await setConditions(context, NODE_CLAIMS, claim, standingAt("Initialized", wait.reason, wait.message));
     return now < deadline ? deadline : now + INITIALIZATION_TIMEOUT_MILLIS;
   }
   const problem = `A node did not become usable within ${INITIALIZATION_TIMEOUT_MILLIS / 60_000} minutes. ${wait.message}`;
   health.failed(claim, problem);
   return abandon(context, claim, "InitializationTimeout", problem);
+}
+
+/** It runs something after all, or somebody is looking into why it does not. */
+function isWanted({ view }: Context, claim: NodeClaimObject, node: NodeObject): boolean {
+  return (
+    [claim, node].some(({ metadata }) => metadata.annotations?.[DO_NOT_DISRUPT_ANNOTATION] === "true") ||
+    [...view.store.podsOn(node.metadata.name)].some((pod) => isActive(pod) && isWorkload(pod))
+  );
 }
 
 /** The Node's finalizer was taken off by force. The watch of Nodes may merely lag, so the server is asked. */

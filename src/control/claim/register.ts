@@ -16,6 +16,10 @@ export function isRegistered(node: NodeObject | undefined): boolean {
   return node?.metadata.labels?.[REGISTERED_LABEL] === "true";
 }
 
+export function isUnregistered(node: NodeObject): boolean {
+  return node.spec?.taints?.some(({ key }) => key === UNREGISTERED_TAINT) ?? false;
+}
+
 /** Makes the Node ours in one write, so that it is never open to pods before it has its labels and taints. */
 export async function register(
   context: Context,
@@ -24,15 +28,11 @@ export async function register(
   steering: Taint | undefined,
 ): Promise<void> {
   const { clock, events, log, metrics } = context;
-  if (!isRegistered(node) && !node.spec?.taints?.some(({ key }) => key === UNREGISTERED_TAINT)) {
+  if (!isRegistered(node) && !isUnregistered(node)) {
     const message = `Its Node joined without the taint ${UNREGISTERED_TAINT}, so pods could land before it was set up.`;
     events.record(claim, "Warning", "UnregisteredTaintMissing", message);
   }
-  // A second go would bring back the start-up taints that have been removed since the first.
-  const adopt = (current: NodeObject): MergePatch | undefined =>
-    isRegistered(current) && current.metadata.finalizers?.includes(TERMINATION_FINALIZER)
-      ? undefined
-      : registrationPatch(claim, current, steering);
+  const adopt = (current: NodeObject): MergePatch => registrationPatch(claim, current, steering);
   if (!(await update(context, NODES, node, adopt))) return;
   const nodeName = node.metadata.name;
   const starting = standingAt("Initialized", "NodeNotReady", "Its Node is not Ready yet.");
@@ -49,7 +49,8 @@ function registrationPatch(claim: NodeClaimObject, node: NodeObject, steering: T
   const { labels, finalizers = [], ownerReferences = [] } = node.metadata;
   const taints = (node.spec?.taints ?? []).filter(({ key }) => key !== UNREGISTERED_TAINT);
   const synced = labels?.[DO_NOT_SYNC_TAINTS_LABEL] === "true" ? [] : [claim.spec.taints, claim.spec.startupTaints];
-  for (const taint of [...synced.flat(), steering]) {
+  // A second go, after a crash, must not bring back the start-up taints that have been removed since the first.
+  for (const taint of isRegistered(node) ? [] : [...synced.flat(), steering]) {
     if (taint && !taints.some(({ key, effect }) => key === taint.key && effect === taint.effect)) taints.push(taint);
   }
   return {

@@ -82,7 +82,7 @@ export class Steering {
       return undefined;
     }
     const node = view.nodeOf(claim);
-    if (!node || !isRegistered(node)) return undefined;
+    if (!node || !(isRegistered(node) || isSteered(node))) return undefined;
     if (this.#refused.has(name)) await openNode(this.#context, node, "PatchRefused");
     if (!this.#context.settings.steering) await openNode(this.#context, node, "SteeringOff");
     const isReady = passedAtMillis(claim, "Initialized") !== undefined;
