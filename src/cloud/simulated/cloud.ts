@@ -76,6 +76,15 @@ export class SimulatedCloud implements Cloud {
     if (machine) await this.#records.create(machine, { joined: given.node !== undefined });
   }
 
+  isSoldOut(choice: Choice): boolean {
+    return this.#market.refusal(choice) !== undefined;
+  }
+
+  /** The image that the class resolves to now. */
+  imageId(nodeClass: Ec2NodeClassObject, arch: string): string {
+    return this.#market.imageId(nodeClass, arch);
+  }
+
   /** The instances that are not gone, from memory. */
   instances(): Instance[] {
     return this.#records.live().map(instanceOf);

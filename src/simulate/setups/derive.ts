@@ -1,0 +1,196 @@
+import { NODES, PODS } from "../../api/core/kinds.ts";
+import { controllerOf, type KubeObject } from "../../api/core/meta.ts";
+import { EC2_NODE_CLASSES } from "../../api/ec2-node-class.ts";
+import { groupOf, isKind } from "../../api/kind.ts";
+import { NODE_CLASS_LABEL, NODE_POOL_LABEL } from "../../api/names.ts";
+import { NODE_POOLS } from "../../api/node-pool.ts";
+import { standIns } from "../../manifests/complete/stand-ins.ts";
+import { ofKind } from "../../manifests/kinds.ts";
+import { describeTaint } from "../../model/taints.ts";
+import { plural } from "../../report/text.ts";
+import type { Platform } from "../../snapshot/platform.ts";
+import { unbound } from "../scenario/objects.ts";
+import type { MachinePoolShape, Scenario } from "../scenario/scenario.ts";
+import { CLUSTER_AUTOSCALER_RULES } from "./baseline/cluster-autoscaler.ts";
+import type { MachinePools } from "./baseline/machine-pools.ts";
+import { needsOf } from "./demand.ts";
+import { nodePoolsLike, poolsInDump, staysInEverySetup } from "./dump.ts";
+import { poolsForDemand } from "./pools-for-demand.ts";
+import { evenly, type Setup, type SizedPool } from "./setup.ts";
+
+/** How large each pool was under Cluster Autoscaler's rules. */
+export type Usage = MachinePools["usage"];
+
+/** Nothing in the simulator would act on these. */
+const MACHINE_GROUPS = /^(machine|hypershift|autoscaling)\.openshift\.io$|cluster\.x-k8s\.io$/;
+
+function simulable({ objects }: Scenario): KubeObject[] {
+  return objects.filter(({ apiVersion }) => !MACHINE_GROUPS.test(groupOf(apiVersion)));
+}
+
+function total({ sizes }: SizedPool): number {
+  return [...sizes.values()].reduce((sum, size) => sum + size, 0);
+}
+
+function describe({ name, instanceType, capacityType, zones, taints }: MachinePoolShape, size: string): string {
+  const tainted = taints.length > 0 ? `, tainted ${taints.map(describeTaint).join(" and ")}` : "";
+  return `Pool ${name}: ${size} ${instanceType}, ${capacityType}, in ${plural(zones.length, "zone")}${tainted}.`;
+}
+
+function describeFixed(pools: readonly SizedPool[]): string[] {
+  return pools.filter((pool) => total(pool) > 0).map((pool) => describe(pool.shape, `${total(pool)} ×`));
+}
+
+/** Under Tenon, these labels would make a machine pool's nodes look like a NodePool's. */
+function foreign(shape: MachinePoolShape): MachinePoolShape {
+  const { [NODE_POOL_LABEL]: _, [NODE_CLASS_LABEL]: __, ...labels } = shape.labels;
+  return { ...shape, labels };
+}
+
+/** Tenon on the cluster as the input has it, nodes and running pods included. */
+export function asGiven(scenario: Scenario, platform: Platform): Setup {
+  const assumptions: string[] = [];
+  const given = simulable(scenario);
+  const objects = [...given, ...standIns(given, platform.defaultNodeClass, assumptions)];
+  const machinePools = scenario.machinePools.map((shape) =>
+    evenly(foreign(shape), shape.floor ?? shape.replicas ?? shape.min),
+  );
+  assumptions.push(...describeFixed(machinePools));
+  return { name: "as-given", title: "Tenon", assumptions, objects, machinePools, autoscaler: "Tenon" };
+}
+
+/** The set-ups that `compare` runs. What the input leaves open is filled in from the other side's settings. */
+export class Rivals {
+  /** Those that hold for all of them. */
+  readonly assumptions: string[] = [];
+  readonly #common: KubeObject[];
+  readonly #nodePools: KubeObject[];
+  readonly #nodePoolNotes: string[] = [];
+  readonly #today: SizedPool[];
+  readonly #shapes: readonly MachinePoolShape[];
+  readonly #shapeNote: string;
+
+  constructor(scenario: Scenario, platform: Platform) {
+    const given = simulable(scenario);
+    const needs = needsOf(scenario);
+    this.#today = scenario.machinePools.length > 0 ? [] : poolsInDump(given, needs, platform);
+    const known = [...scenario.machinePools, ...this.#today.map(({ shape }) => shape)];
+    const hasNodePools = ofKind(NODE_POOLS, given).length > 0;
+    const nodeClass = ofKind(EC2_NODE_CLASSES, given)[0]?.metadata.name ?? "default";
+    const derived = hasNodePools ? [] : nodePoolsLike(known, nodeClass, platform);
+    if (derived.length > 0) {
+      this.#nodePoolNotes.push(
+        `${plural(derived.length, "NodePool")} with the machine pools' zones, labels, taints, architecture and capacity type, open to c, m and r types of generation 3 and later.`,
+      );
+    }
+    const all = [...given, ...derived];
+    all.push(...standIns(all, platform.defaultNodeClass, this.#nodePoolNotes));
+    this.#nodePools = ofKind(NODE_POOLS, all);
+    this.#common = withoutWorkers(
+      all.filter((object) => !isKind(NODE_POOLS, object)),
+      platform,
+      this.assumptions,
+    );
+
+    // In a cluster with both, the nodes outside NodePools are only a floor, and say little of what the rest needs.
+    const chooses = scenario.machinePools.length === 0 && (hasNodePools || known.length === 0);
+    this.#shapes = [...known, ...(chooses ? poolsForDemand(all, needs, platform) : [])];
+    const origin =
+      scenario.machinePools.length > 0 ? "The pools are the scenario's." : "The pools are those of the dump's nodes.";
+    const chosen =
+      "Instance types are the few that suit this demand best, of those that the NodePools allow; spot where they allow it.";
+    this.#shapeNote = [known.length > 0 && origin, chooses && chosen].filter(Boolean).join(" ");
+  }
+
+  /** The others take their sizes from its run. */
+  clusterAutoscaler(): Setup {
+    const range = ({ min, max }: MachinePoolShape): string =>
+      Number.isFinite(max) ? `${min} to ${max}` : `${min} or more`;
+    return {
+      name: "cluster-autoscaler",
+      title: "Machine pools, Cluster Autoscaler",
+      assumptions: [
+        CLUSTER_AUTOSCALER_RULES,
+        this.#shapeNote,
+        ...this.#shapes.map((shape) => describe(shape, range(shape))),
+      ],
+      objects: this.#common,
+      machinePools: this.#shapes.map((shape) => evenly(shape, shape.min)),
+      autoscaler: "ClusterAutoscaler",
+    };
+  }
+
+  fixedPools(usage: Usage): Setup {
+    const machinePools = this.#shapes.map((shape) => {
+      if (shape.replicas !== undefined) return evenly(shape, shape.replicas);
+      const peak = usage.get(shape)?.peak ?? evenly(shape, shape.min);
+      const today = this.#today.find((pool) => pool.shape === shape);
+      return today && total(today) >= total(peak) ? today : peak;
+    });
+    const rule =
+      this.#today.length > 0
+        ? "Each pool keeps its size in the dump, or the most machines that Cluster Autoscaler gave it if that is more."
+        : "A pool without replicas has the most machines that Cluster Autoscaler gave it at once, and no headroom.";
+    const assumptions = [rule, ...describeFixed(machinePools)];
+    return { name: "fixed-pools", title: "Fixed machine pools", assumptions, objects: this.#common, machinePools };
+  }
+
+  nodePools(): Setup {
+    const assumptions = ["Tenon's own control loops, as `tenon run` runs them.", ...this.#nodePoolNotes];
+    const objects = [...this.#common, ...this.#nodePools];
+    return {
+      name: "node-pools",
+      title: "NodePools, Tenon",
+      assumptions,
+      objects,
+      machinePools: [],
+      autoscaler: "Tenon",
+    };
+  }
+
+  floorAndNodePools(usage: Usage): Setup {
+    const given = this.#shapes.flatMap((shape) =>
+      shape.floor === undefined ? [] : evenly(foreign(shape), shape.floor),
+    );
+    const machinePools = given.length > 0 ? given : this.#usualFloor(usage);
+    const rule =
+      "The floor is the steadiest untainted pool, on-demand: a machine a zone, or as many as it always needed if that is fewer.";
+    const assumptions = [
+      ...(given.length > 0 ? [] : [rule]),
+      ...describeFixed(machinePools),
+      "Above it, the same NodePools.",
+    ];
+    return {
+      ...this.nodePools(),
+      name: "floor-and-node-pools",
+      title: "Floor and NodePools, Tenon",
+      assumptions,
+      machinePools,
+    };
+  }
+
+  #usualFloor(usage: Usage): SizedPool[] {
+    const fewest = (shape: MachinePoolShape): number => usage.get(shape)?.fewest ?? 0;
+    const [shape] = this.#shapes.filter(({ taints }) => taints.length === 0).sort((a, b) => fewest(b) - fewest(a));
+    if (!shape) return [];
+    const size = Math.max(Math.min(shape.zones.length, fewest(shape)), shape.min, 1);
+    return [evenly({ ...foreign(shape), name: "floor", capacityType: "on-demand" }, size)];
+  }
+}
+
+/** Every set-up begins without the dump's worker nodes, so that none inherits another's packing. */
+function withoutWorkers(objects: readonly KubeObject[], platform: Platform, assumptions: string[]): KubeObject[] {
+  const nodes = ofKind(NODES, objects);
+  const kept = new Set(nodes.filter((node) => staysInEverySetup(node, platform)).map(({ metadata }) => metadata.name));
+  if (nodes.length > kept.size)
+    assumptions.push(
+      "Every set-up starts without the dump's worker nodes, and places the pods afresh during the warm-up.",
+    );
+  if (kept.size > 0)
+    assumptions.push(`${plural(kept.size, "node")} of the control plane or of unknown type stay in every set-up.`);
+  return objects.flatMap((object) => {
+    if (isKind(NODES, object)) return kept.has(object.metadata.name) ? [object] : [];
+    if (!isKind(PODS, object) || kept.has(object.spec.nodeName ?? "")) return [object];
+    return controllerOf(object) ? [] : [unbound(object)];
+  });
+}
