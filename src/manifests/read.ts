@@ -1,7 +1,14 @@
 import type { KubeObject } from "../api/core/meta.ts";
 import { checkObject } from "./check/object.ts";
 import { readSources, type Source } from "./files.ts";
-import { describeField, type FieldProblem, InputError, MOST_PROBLEMS, type Problem } from "./input-error.ts";
+import {
+  describeField,
+  describeProblem,
+  type FieldProblem,
+  InputError,
+  MOST_PROBLEMS,
+  type Problem,
+} from "./input-error.ts";
 import { describeObject, identityOf } from "./kinds.ts";
 import { type Document, documentsOf } from "./parse/documents.ts";
 import { lineOf, type Origin } from "./parse/lines.ts";
@@ -60,7 +67,7 @@ class Reader {
   readonly objects: KubeObject[] = [];
   readonly origins: Origin[] = [];
   readonly problems: Problem[] = [];
-  readonly passedOver = new Set<string>();
+  readonly warnings = new Set<string>();
 
   read(source: Source): void {
     const earlier = this.problems.length;
@@ -77,15 +84,17 @@ class Reader {
     const fault = headerProblem(value);
     if (fault) {
       const meantAsObject = isMap(value) && "metadata" in value;
-      if (piece.source.found && !meantAsObject) this.passedOver.add(piece.source.file);
+      const { file, found } = piece.source;
+      if (found && !meantAsObject) this.warnings.add(`Passed over what is not a Kubernetes object in ${file}.`);
       else this.problems.push(placed(origin, undefined, fault));
       return;
     }
     const given = this.named(value as KubeObject);
-    const { object, problems } = checkObject(given);
-    for (const problem of problems) {
-      this.problems.push(placed(origin, describeObject({ ...given, metadata: given.metadata ?? {} }), problem));
-    }
+    const { object, problems, warnings = [] } = checkObject(given);
+    const place = (problem: FieldProblem): Problem =>
+      placed(origin, describeObject({ ...given, metadata: given.metadata ?? {} }), problem);
+    this.problems.push(...problems.slice(0, MOST_PROBLEMS + 1).map(place));
+    for (const warning of warnings) this.warnings.add(describeProblem(place(warning)));
     if (!object) return;
     this.objects.push(object);
     this.origins.push(origin);
@@ -103,14 +112,13 @@ class Reader {
 export function parseManifests(sources: readonly Source[]): Manifests {
   const reader = new Reader();
   for (const source of sources) reader.read(source);
-  const { objects, origins, problems, passedOver } = reader;
+  const { objects, origins, problems, warnings } = reader;
   if (problems.length > 0) throw new InputError(...problems);
-  const warnings = [...passedOver].map((file) => `Passed over what is not a Kubernetes object in ${file}.`);
   const locate = (object: KubeObject, problem: FieldProblem): Problem => {
     const index = objects.findLastIndex((each) => each.kind === object.kind && identityOf(each) === identityOf(object));
     return placed(origins[index], describeObject(object), problem);
   };
-  return { objects, warnings, locate };
+  return { objects, warnings: [...warnings], locate };
 }
 
 /** Each path is a file, a folder, or `-` for standard input. Throws an `InputError` with all that is wrong. */

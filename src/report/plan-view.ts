@@ -72,7 +72,7 @@ export interface PlanView {
   readonly relaxations: readonly (PodView & { readonly dropped: readonly string[] })[];
   readonly removals: readonly (Removal & NodeView)[];
   readonly kept: readonly (Kept & NodeView)[];
-  readonly scalings: readonly Scaling[];
+  readonly scalings: readonly Pick<Scaling, "pool" | "from" | "to" | "message">[];
   /** The strictest ClusterLimit. */
   readonly limit?: { readonly source: string; readonly maxNodes: number; readonly replacementSlots: number };
   readonly warnings: readonly string[];
@@ -123,16 +123,18 @@ function nodeView(node: Node | undefined): NodeView {
   };
 }
 
-/** With the pods that a node was launched for earlier, unless the plan has other ideas for them. */
+/** With the pods that starting nodes and a scaling's new machines are for, unless the plan has other ideas for them. */
 export function allPlacements(snapshot: Snapshot, plan: Plan): Placement[] {
-  const expected = snapshot.nodes.flatMap((node) => node.expectedPods.map((pod) => ({ pod, node: node.name })));
+  const starting = snapshot.nodes.map(({ name, expectedPods }) => ({ name, pods: expectedPods }));
+  const coming = [...starting, ...plan.scalings.flatMap(({ adds }) => adds)];
+  const expected = coming.flatMap(({ name, pods }) => pods.map((pod) => ({ pod, node: name })));
   if (expected.length === 0) return [...plan.placements];
   const named = [...plan.placements, ...plan.unschedulable].map(({ pod }) => pod);
   const decided = new Set([...named, ...plan.launches.flatMap(({ pods }) => pods)].map(({ id }) => id));
   return [...expected.filter(({ pod }) => !decided.has(pod.id)), ...plan.placements];
 }
 
-/** One entry for each machine that a scaling adds. Those that it takes away are among the removals. */
+/** One entry for each machine that a scaling adds. */
 function scaledMachines({ machinePools }: Snapshot, { pool, from, to }: Scaling): Priced[] {
   const [offering] = machinePools.find(({ name }) => name === pool)?.template?.instanceType.offerings ?? [];
   return Array.from({ length: Math.max(to - from, 0) }, () => offering ?? { priceIsEstimate: false });
@@ -140,7 +142,8 @@ function scaledMachines({ machinePools }: Snapshot, { pool, from, to }: Scaling)
 
 function summaryOf({ snapshot, plan, solveMillis }: Planned): PlanSummary {
   const before = snapshot.nodes;
-  const removed = new Set(plan.removals.map(({ node }) => node));
+  const leaving = [...plan.removals, ...plan.scalings.flatMap(({ removes }) => removes)];
+  const removed = new Set(leaving.map(({ node }) => node));
   const after: Priced[] = [
     ...before.filter(({ name, phase }) => !removed.has(name) && phase !== "Deleting"),
     ...plan.launches.map(({ offering }) => offering),
@@ -176,7 +179,7 @@ export function planView(planned: Planned): PlanView {
     relaxations: plan.relaxations.map(({ pod, dropped }) => ({ ...podView(pod), dropped })),
     removals: plan.removals.map((removal) => ({ ...removal, ...nodeView(nodes.get(removal.node)) })),
     kept: plan.kept.map((kept) => ({ ...kept, ...nodeView(nodes.get(kept.node)) })),
-    scalings: plan.scalings,
+    scalings: plan.scalings.map(({ pool, from, to, message }) => ({ pool, from, to, message })),
     limit: limit && { source: limit.source, maxNodes: limit.maxNodes, replacementSlots: limit.replacementSlots },
     warnings: warningsOf(planned),
     summary: summaryOf(planned),

@@ -1,4 +1,6 @@
 import { Cron } from "croner";
+import { EC2_NODE_CLASSES } from "../../api/ec2-node-class.ts";
+import { groupOf } from "../../api/kind.ts";
 import { CAPACITY_TYPE_LABEL } from "../../api/names.ts";
 import type { NodePoolObject } from "../../api/node-pool.ts";
 import { labelKey, NOT_A_LABEL_KEY } from "../../api/schema/fields.ts";
@@ -48,6 +50,16 @@ function* labelProblems({ spec: { template } }: NodePoolObject): Iterable<FieldP
     const message = `names no capacity type: they are ${CAPACITY_TYPES.join(", ")}`;
     yield { path: [...TEMPLATE_SPEC, "requirements", index, "values"], message };
   }
+}
+
+/** One of Karpenter's own examples has a version in its class's group, and people copy it. What it means is plain. */
+export function mendClassGroup(pool: NodePoolObject): FieldProblem[] {
+  // The pool is not checked yet.
+  const ref = (pool as Partial<NodePoolObject>).spec?.template?.spec?.nodeClassRef;
+  if (ref?.group !== EC2_NODE_CLASSES.apiVersion) return [];
+  ref.group = groupOf(ref.group);
+  const message = `is taken as ${ref.group}. Leave out the version, or an API server will refuse it.`;
+  return [{ path: [...TEMPLATE_SPEC, "nodeClassRef", "group"], message }];
 }
 
 /** What the API server accepts in a NodePool, but leaves it unable to work. */

@@ -6,13 +6,14 @@ import { closestWord } from "../../api/schema/spelling.ts";
 import { type FieldProblem, MOST_PROBLEMS } from "../input-error.ts";
 import { metadata } from "./common.ts";
 import { problemsOf } from "./issues.ts";
-import { nodePoolProblems } from "./node-pool.ts";
+import { mendClassGroup, nodePoolProblems } from "./node-pool.ts";
 import { CHECKED_KINDS, type CheckedKind } from "./schemas.ts";
 
 export interface Checked {
   /** With its defaults. Left out where it has problems, or is of no use. */
   readonly object?: KubeObject;
   readonly problems: readonly FieldProblem[];
+  readonly warnings?: readonly FieldProblem[];
 }
 
 const BY_ID = new Map(CHECKED_KINDS.map((checked) => [kindId(checked.kind), checked]));
@@ -55,11 +56,12 @@ function inNamespace(object: KubeObject, { kind }: CheckedKind): KubeObject {
 }
 
 function checkOurs(object: KubeObject, { schema }: CheckedKind): Checked {
+  const warnings = isKind(NODE_POOLS, object) ? mendClassGroup(object) : [];
   const { data, problems } = parse(schema, object);
   if (typeof object.metadata === "object") problems.unshift(...parse(withMetadata, object).problems);
   if (problems.length > 0) return { problems };
   const parsed = data as KubeObject;
-  return { object: parsed, problems: isKind(NODE_POOLS, parsed) ? nodePoolProblems(parsed) : [] };
+  return { object: parsed, problems: isKind(NODE_POOLS, parsed) ? nodePoolProblems(parsed) : [], warnings };
 }
 
 /** Checks an object of which only `apiVersion` and `kind` are known to be text. */

@@ -7,6 +7,7 @@ import { resourceList } from "../../api/schema/fields.ts";
 import { openObject } from "../../api/schema/spelling.ts";
 import * as more from "../kinds.ts";
 import * as common from "./common.ts";
+import { MACHINE_POOL_SCHEMAS } from "./machine-pools.ts";
 import { claimSpec, misplacedPodFields, podSpec, podStatus, podTemplate } from "./pod.ts";
 
 const { conditions, count, flag, labelSelector, listOf, objectWith, text, texts } = common;
@@ -162,6 +163,7 @@ const OTHERS: readonly (readonly [Kind, z.ZodType])[] = [
   [more.RUNTIME_CLASSES, runtimeClass],
   [more.PRIORITY_CLASSES, objectWith({ value: z.int32().optional(), globalDefault: flag })],
   [CAPACITY_QUOTAS, capacityQuota],
+  ...MACHINE_POOL_SCHEMAS,
 ];
 
 /** The kinds that are checked when read. Objects of other kinds are handed on as they are. */
