@@ -25,7 +25,7 @@ interface Page extends Layout {
 
 const MOST_REASONS = 10;
 
-function cost(nodes: readonly Priced[], format: typeof formatHourly): string {
+function cost(nodes: readonly Priced[], format: typeof formatMonthly): string {
   const isKnown = nodes.some(({ pricePerHour }) => pricePerHour !== undefined);
   const isEstimate = nodes.some(({ priceIsEstimate }) => priceIsEstimate);
   return format(isKnown ? sumOf(nodes, ({ pricePerHour }) => pricePerHour) : undefined, isEstimate);
@@ -191,7 +191,10 @@ function unschedulable({ unschedulable: all }: PlanView, page: Page): string | u
 function costLine({ summary }: PlanView): string {
   const { nodesBefore, hourlyCostBefore: before, hourlyCost: after, costBeforeIsEstimate, costIsEstimate } = summary;
   const isChange = nodesBefore > 0 && Math.abs(after - before) > 1e-9;
-  const [hourly, monthly] = [formatHourly, formatMonthly].map(
+  // Both sides of the arrow get the same digits.
+  const digits = Math.max(before, after) < 10 ? 4 : 2;
+  const perHour = (dollars: number, isEstimate: boolean): string => formatHourly(dollars, isEstimate, digits);
+  const [hourly, monthly] = [perHour, formatMonthly].map(
     (format) => (isChange ? `${format(before, costBeforeIsEstimate)} → ` : "") + format(after, costIsEstimate),
   );
   const change =

@@ -22,9 +22,9 @@ export function plural(count: number, noun: string): string {
 }
 
 /** `~` marks an estimate, and `?` a price that is not known. */
-export function formatHourly(dollars: number | undefined, isEstimate = false): string {
+export function formatHourly(dollars: number | undefined, isEstimate = false, digits?: number): string {
   if (dollars === undefined) return "?";
-  return `${isEstimate ? "~" : ""}$${dollars < 10 ? dollars.toFixed(4) : dollars.toFixed(2)}`;
+  return `${isEstimate ? "~" : ""}$${dollars.toFixed(digits ?? (dollars < 10 ? 4 : 2))}`;
 }
 
 export function formatMonthly(dollarsPerHour: number | undefined, isEstimate = false): string {
