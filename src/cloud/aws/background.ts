@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { sleep } from "../../runtime/clock.ts";
 import { messageOf } from "../../runtime/log.ts";
 import type { Interruption } from "../cloud.ts";
@@ -30,6 +31,7 @@ export async function runBackground(
 ): Promise<void> {
   const { aws, instances, templates, profiles, room, interruptionQueue } = parts;
   const { clock, log } = aws;
+  setMaxListeners(0, signal);
 
   async function every(minutes: number, job: string, work: () => Promise<void>): Promise<void> {
     let lastFailure: string | undefined;
