@@ -128,7 +128,10 @@ export class SlotGate implements Gate {
   }
 
   #isLimited(): boolean {
-    return allowancesOf(this.#context.view.snapshot()).length > 0;
+    const { clusterLimits, capacityQuotas, nodePools } = this.#context.view.setup();
+    return (
+      clusterLimits.length + capacityQuotas.length > 0 || nodePools.some(({ limits }) => Object.keys(limits).length > 0)
+    );
   }
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {

@@ -4,6 +4,7 @@ import type { NodeObject } from "../../api/core/node.ts";
 import { SCALING_IN_ANNOTATION } from "../../api/machine-pools.ts";
 import { DISRUPTED_TAINT } from "../../api/names.ts";
 import { pauseHold } from "../../decide/disrupt/eligibility.ts";
+import { podsToMove } from "../../decide/disrupt/pods.ts";
 import { nodeProtection, podProtection } from "../../decide/disrupt/protection.ts";
 import { refusalToScale } from "../../decide/pools/provision.ts";
 import {
@@ -49,10 +50,10 @@ export function runScaleIn(context: Context): Promise<void> {
     if (refusal && refusal !== lastRefusal) log.error({}, refusal);
     lastRefusal = refusal;
     const idle = idleNodes(snapshot);
-    const since = idle.map(({ name }) => [name, idleSince.get(name) ?? snapshot.nowMillis] as const);
+    const since = idle.map(idleKey).map((key) => [key, idleSince.get(key) ?? snapshot.nowMillis] as const);
     idleSince.clear();
     for (const [name, millis] of since) idleSince.set(name, millis);
-    const sinceOf = ({ name }: Node): number => idleSince.get(name) ?? snapshot.nowMillis;
+    const sinceOf = (node: Node): number => idleSince.get(idleKey(node)) ?? snapshot.nowMillis;
     const begun = await begin(context, snapshot, sinceOf);
     if (begun || leaving.length > 0) return clock.nowMillis() + SETTLE_MILLIS;
     return nextLook(
@@ -67,6 +68,11 @@ export function runScaleIn(context: Context): Promise<void> {
   });
   queue.add("pass");
   return queue.done;
+}
+
+/** The wait starts again when the last pod leaves: until then, the node may have been needed for all its spare room. */
+function idleKey(node: Node): string {
+  return `${node.name} ${podsToMove(node).length > 0}`;
 }
 
 /** A machine that is starting can turn overdue, and a pause can end, with no object changing. */
