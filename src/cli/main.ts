@@ -6,6 +6,7 @@ import { printableLines } from "../report/text.ts";
 import { messageOf } from "../runtime/log.ts";
 import * as catalog from "./catalog.ts";
 import * as cleanup from "./cleanup.ts";
+import * as compare from "./compare.ts";
 import * as completion from "./completion.ts";
 import * as crds from "./crds.ts";
 import * as doctor from "./doctor.ts";
@@ -14,9 +15,10 @@ import { EXIT } from "./output.ts";
 import * as plan from "./plan.ts";
 import * as render from "./render.ts";
 import * as run from "./run.ts";
+import * as simulate from "./simulate.ts";
 
 /** In the order of the help. Each loads what is heavy only once it runs, so that all of them start quickly. */
-const COMMANDS = [plan, explain, run, catalog, render, doctor, crds, cleanup, completion];
+const COMMANDS = [plan, explain, run, simulate, compare, catalog, render, doctor, crds, cleanup, completion];
 
 function createProgram(): Command {
   const { description, version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
