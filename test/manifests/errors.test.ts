@@ -128,6 +128,8 @@ test.each([
   ["plain text", "Error: chart not found\nsee the help", /in.yaml:\d/],
   ["a missing separator", yaml(web) + yaml(nodePool()), /"apiVersion" appears twice\n.*---/],
   ["a Helm template", "kind: Pod\nspec:\n  {{- if .Values.a }}\n  a: b", /helm template/],
+  ["a Markdown fence", "```yaml\nkind: Pod\n```", /from Markdown/],
+  ["no-break spaces", "apiVersion:\u00a0v1\nkind:\u00a0Pod\nmetadata:\n  name: a", /no-break spaces/],
   ["tabs", "kind: Pod\nspec:\n\ta: b", /in.yaml:3: .*\n.*not tabs/],
   ["cut-off JSON", JSON.stringify(web, null, 1).slice(0, -20), /not valid YAML or JSON/],
   ["deep JSON", `${"[".repeat(100_000)}${"]".repeat(100_000)}`, /limit of 100 levels/],

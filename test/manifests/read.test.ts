@@ -31,6 +31,7 @@ describe("files as people save them read as clean ones", () => {
       "UTF-16 from PowerShell": utf16(CLEAN.replaceAll("\n", "\r\n")),
       "big-endian UTF-16": utf16(CLEAN).swap16(),
       "empty documents and comments": `---\n# Source: a.yaml\n---\n${CLEAN}...\n--- # end\n`,
+      "a simulation's scenario beside them": `${CLEAN}---\n{apiVersion: tenon.sh/v1alpha1, kind: Scenario}`,
       "a directive": `%YAML 1.1\n---\n${CLEAN}`,
       "a List from kubectl": dump(LIST, { seqNoIndent: true }),
       "an indented List": dump(LIST),

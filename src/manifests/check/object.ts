@@ -22,6 +22,8 @@ const OUR_GROUPS = new Set(OUR_KINDS.map(({ apiVersion }) => groupOf(apiVersion)
 const KIND_NAMES = CHECKED_KINDS.map(({ kind }) => kind.kind);
 /** Other projects have kinds of these names, so another group is no slip. */
 const SHARED_KIND_NAMES = ["NodePool", "NodeClaim"];
+/** Input for `tenon simulate`, which may share a file with the manifests that it is about. */
+const SCENARIO = "Scenario.tenon.sh";
 const withMetadata = z.object({ metadata });
 
 /** A kind that is passed over must not be one that was meant to count: a ClusterLimit above all. */
@@ -68,6 +70,7 @@ function checkOurs(object: KubeObject, { schema }: CheckedKind): Checked {
 export function checkObject(given: KubeObject): Checked {
   const checked = BY_ID.get(kindId(given));
   if (!checked) {
+    if (kindId(given) === SCENARIO) return { problems: [] };
     const mistake = mistakenKind(given);
     if (mistake) return { problems: [mistake] };
     return { object: typeof given.metadata?.name === "string" ? given : undefined, problems: [] };

@@ -31,8 +31,11 @@ function asYaml(piece: Piece): Document[] {
   return parseYaml(textOf(piece)).map((value, index) => ({ piece, path: [index], value }));
 }
 
-function syntaxFix(reason: string, line: string): string | undefined {
+function syntaxFix(reason: string, line: string, text: string): string | undefined {
   if (line.includes("{{")) return TEMPLATE_FIX;
+  if (/^```/m.test(text)) return "Remove the lines with ``` that came along from Markdown.";
+  if (/[:-]\u00a0|^ *\u00a0/m.test(text))
+    return "Replace the no-break spaces, as web pages leave them, with plain ones.";
   if (/^ *\t/.test(line)) return "Indent with spaces, not tabs.";
   return reason.endsWith("appears twice") ? "Remove one, or put a line with --- between two objects." : undefined;
 }
@@ -44,7 +47,7 @@ function syntaxProblem(piece: Piece, { reason, mark }: YAMLException): Problem {
   const text = textOf(piece);
   const start = text.lastIndexOf("\n", (mark?.position ?? 0) - 1) + 1;
   const [line = ""] = text.slice(start, start + 200).split("\n");
-  return { ...place, message: `is not valid YAML or JSON: ${reason}`, fix: syntaxFix(reason, line) };
+  return { ...place, message: `is not valid YAML or JSON: ${reason}`, fix: syntaxFix(reason, line, text) };
 }
 
 function parse(source: Source, problems: Problem[]): Document[] {
