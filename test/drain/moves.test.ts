@@ -89,6 +89,19 @@ describe("consolidation", () => {
     expect(leftovers(world)).toEqual([]);
   });
 
+  test("a pod is not restarted for savings more than twice in an hour", async () => {
+    const objects = [...machine("big", "m5.4xlarge"), ...app("web", 1, "100m", "big"), ...app("load", 14, "1", "big")];
+    const { world } = await started(objects);
+    const restarts = () => world.evictions.filter(({ pod }) => pod.startsWith("web")).length;
+    for (const replicas of [7, 3, 1]) {
+      await world.scale("load", replicas);
+      await world.advance(5 * MINUTE);
+    }
+    expect([restarts(), ...typesOf(world)]).toEqual([2, "m5.xlarge"]);
+    await world.advance(50 * MINUTE);
+    expect([restarts(), ...typesOf(world)]).toEqual([3, "m5.large"]);
+  });
+
   test("an event says why a node stays, once", async () => {
     const { world } = await started([...wasteful(), podBudget("web", { maxUnavailable: 0 })]);
     await world.advance(2 * HOUR);

@@ -11,6 +11,7 @@ import { advance, isDue, type Mover } from "./advance.ts";
 import { Fence } from "./fence.ts";
 import { Patience } from "./patience.ts";
 import { keptReporter } from "./report.ts";
+import { Restarts } from "./restarts.ts";
 import { startMove } from "./start.ts";
 import { syncTaints } from "./taints.ts";
 
@@ -30,6 +31,7 @@ const NONE: ReadonlySet<string> = new Set();
 export function moveLoop(context: Context): Promise<void> {
   const { view, clock, log, signal } = context;
   const mover: Mover = { context, patience: new Patience(), fence: new Fence(context), readySince: new Map() };
+  const restarts = new Restarts(context);
   const reportKept = keptReporter(context);
   let changed = true;
   let moving = false;
@@ -58,8 +60,8 @@ export function moveLoop(context: Context): Promise<void> {
     changed = false;
     // Set first, so that a decision that throws is paced like any other.
     last = { ...last, endedAtMillis: snapshot.nowMillis, revisitAtMillis: snapshot.nowMillis + 60_000 };
-    const held = mover.patience.held(snapshot.nowMillis);
-    const options = { held: new Map([...withoutClaims(snapshot), ...held.nodes]) };
+    const held = [restarts.held(snapshot), mover.patience.held(snapshot.nowMillis)];
+    const options = { held: new Map([...withoutClaims(snapshot), ...held.flatMap(({ nodes }) => [...nodes])]) };
     // The decision solves for pending pods first, and a flood of them must not starve the Lease.
     const bounded = withOnePassOfPods(snapshot, NONE);
     const decision = timeDecision(context, "disruption", () => decideDisruption(bounded, options));
@@ -68,7 +70,7 @@ export function moveLoop(context: Context): Promise<void> {
     reportKept(snapshot.nodes, decision.kept);
     leaving = new Set(decision.leaving);
 
-    let revisitAtMillis = Math.min(decision.revisitAtMillis, held.untilMillis);
+    let revisitAtMillis = Math.min(decision.revisitAtMillis, ...held.map(({ untilMillis }) => untilMillis));
     for (const move of decision.moves) {
       const startAt = mover.patience.startAtMillis(move);
       const start = async (): Promise<number> => {

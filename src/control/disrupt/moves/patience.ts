@@ -7,6 +7,12 @@ const CONFIRM_MILLIS = 15_000;
 const LONGEST_CONFIRM_MILLIS = 60_000;
 const AFTER_FAILURE: Backoff = { firstMillis: 60_000, longestMillis: 60 * 60_000 };
 
+/** Nodes that are left alone for now, and when the first of them is free again. */
+export interface Held {
+  readonly nodes: ReadonlyMap<string, Kept>;
+  readonly untilMillis: number;
+}
+
 interface Setback {
   readonly failures: number;
   readonly untilMillis: number;
@@ -37,8 +43,7 @@ export class Patience {
     }
   }
 
-  /** The nodes that are left alone for now, and when the first of them may be tried again. */
-  held(nowMillis: number): { nodes: Map<string, Kept>; untilMillis: number } {
+  held(nowMillis: number): Held {
     const nodes = new Map<string, Kept>();
     let first = Number.POSITIVE_INFINITY;
     for (const [node, { untilMillis, problem }] of this.#setbacks) {

@@ -1,0 +1,79 @@
+import { NODES, PODS } from "../../../api/core/kinds.ts";
+import { controllerOf, keyOf, timestampOf } from "../../../api/core/meta.ts";
+import type { PodObject } from "../../../api/core/pod.ts";
+import type { Kept } from "../../../model/move.ts";
+import { MOVE_ANNOTATION } from "../../../model/move-record.ts";
+import type { Snapshot } from "../../../model/snapshot.ts";
+import type { Context } from "../../context.ts";
+import { watch } from "../../watch.ts";
+import type { Held } from "./patience.ts";
+
+const MOST_RESTARTS = 2;
+const WINDOW_MILLIS = 60 * 60_000;
+
+/** When a pod and the pods before it were last evicted by moves, oldest first. */
+type History = readonly number[];
+
+/**
+ * Follows each evicted pod to its successor. Every decision sees a fresh pod and a saving, so without this a run of
+ * small savings could restart the same pods again and again. A new leader starts with no history.
+ */
+export class Restarts {
+  readonly #context: Context;
+  readonly #byPod = new Map<string, History>();
+  /** The histories of evicted pods that have no successor yet, by their controller's UID. */
+  readonly #unclaimed = new Map<string, History[]>();
+
+  constructor(context: Context) {
+    this.#context = context;
+    watch(context, PODS, (after, before) => this.#observe(after, before));
+  }
+
+  /** The nodes that are not worth another restart of their pods. Drift and making room matter more than that. */
+  held({ nodes, pending, clusterLimits, nowMillis }: Snapshot): Held {
+    this.#forget(nowMillis);
+    const isFull = clusterLimits.some(({ maxNodes, replacementSlots }) => nodes.length >= maxNodes - replacementSlots);
+    const needsRoom = isFull && pending.length > 0;
+    const held = new Map<string, Kept>();
+    let first = Number.POSITIVE_INFINITY;
+    for (const { name, pods, claim } of this.#byPod.size > 0 && !needsRoom ? nodes : []) {
+      const ends = pods.map(
+        ({ id }) => (this.#byPod.get(id)?.at(-MOST_RESTARTS) ?? Number.NEGATIVE_INFINITY) + WINDOW_MILLIS,
+      );
+      const untilMillis = Math.max(...ends);
+      if (untilMillis <= nowMillis || claim?.conditions.get("Drifted")?.status === "True") continue;
+      const pod = pods[ends.indexOf(untilMillis)]?.id;
+      const message = `Node ${name} stays until ${timestampOf(untilMillis)}: pod ${pod} was moved twice within an hour.`;
+      held.set(name, { node: name, reason: "RecentlyMoved", message });
+      first = Math.min(first, untilMillis);
+    }
+    return { nodes: held, untilMillis: first };
+  }
+
+  #forget(nowMillis: number): void {
+    const isRecent = (history: History): boolean => (history.at(-1) ?? 0) + WINDOW_MILLIS > nowMillis;
+    for (const [id, history] of this.#byPod) if (!isRecent(history)) this.#byPod.delete(id);
+    for (const [uid, histories] of this.#unclaimed) if (!histories.some(isRecent)) this.#unclaimed.delete(uid);
+  }
+
+  #observe(after: PodObject | undefined, before: PodObject | undefined): void {
+    const pod = after ?? before;
+    const owner = pod && controllerOf(pod);
+    if (!pod || !owner || owner.kind === "DaemonSet") return;
+    const id = keyOf(pod.metadata);
+    if (!before) {
+      const history = this.#unclaimed.get(owner.uid)?.shift();
+      if (history) this.#byPod.set(id, history);
+    } else if (!before.metadata.deletionTimestamp && (!after || after.metadata.deletionTimestamp)) {
+      const history = [...(this.#byPod.get(id) ?? []), this.#context.clock.nowMillis()].slice(-MOST_RESTARTS);
+      this.#byPod.delete(id);
+      if (this.#isOnVictim(pod)) this.#unclaimed.set(owner.uid, [...(this.#unclaimed.get(owner.uid) ?? []), history]);
+    }
+  }
+
+  #isOnVictim({ spec: { nodeName = "" } }: PodObject): boolean {
+    const node = this.#context.cluster.cache(NODES).get({ name: nodeName });
+    const { deletionTimestamp, annotations } = (node && this.#context.view.claimOf(node))?.metadata ?? {};
+    return deletionTimestamp !== undefined && annotations?.[MOVE_ANNOTATION] !== undefined;
+  }
+}
