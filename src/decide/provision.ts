@@ -34,12 +34,11 @@ export function provision(snapshot: Snapshot): Schedule {
     {
       before: ({ board }) => scaleUpStaticPools(board),
       after: (solver, problem) => {
+        const homeless = problem.demands.filter((demand) => isWaiting(demand) && demand.sample.nodeName !== undefined);
+        if (homeless.length > 0) {
+          problem.board.ledger.widenedTo(allowancesOf(snapshot, { replacement: true }), () => solver.serve(homeless));
+        }
         serveWithoutVacantDomains(solver, problem);
-        const { board, demands } = problem;
-        const homeless = demands.filter((demand) => isWaiting(demand) && demand.sample.nodeName !== undefined);
-        if (homeless.length === 0) return;
-        board.ledger.widen(allowancesOf(snapshot, { replacement: true }));
-        solver.serve(homeless);
       },
     },
   );

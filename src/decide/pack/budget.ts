@@ -53,13 +53,17 @@ export class Ledger {
     }
   }
 
-  /** Adds what the same limits allow beyond the allowances that the ledger began with. */
-  widen(allowances: readonly Allowance[]): void {
+  /** Runs `spend` under wider allowances from the same limits. */
+  widenedTo(allowances: readonly Allowance[], spend: () => void): void {
+    const extras = new Map<Budget, number>();
     for (const budget of this.#limits) {
       const { allowance, resource } = budget;
       const wider = allowances.find(({ source }) => source === allowance.source) ?? allowance;
-      budget.left += amountOf(wider.remaining, resource) - amountOf(allowance.remaining, resource);
+      extras.set(budget, amountOf(wider.remaining, resource) - amountOf(allowance.remaining, resource));
     }
+    this.exchange(extras, NO_CHARGES);
+    spend();
+    this.exchange(NO_CHARGES, extras);
   }
 
   budgetsOf(site: Site): readonly Budget[] {

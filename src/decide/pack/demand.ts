@@ -54,6 +54,11 @@ export function isWaiting(demand: Demand): boolean {
   return demand.left > 0;
 }
 
+/** No rule toward other pods bears on it. */
+export function isPlain({ constraints, tallies }: Demand): boolean {
+  return constraints.length === 0 && tallies.length === 0;
+}
+
 export function followsOthers(demand: Demand): boolean {
   return demand.constraints.some(({ check }) => check.kind === "Near");
 }

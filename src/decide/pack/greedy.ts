@@ -19,6 +19,7 @@ const REPRICE_SHARE = 0.1;
 const BOOST_EXPONENT = 6;
 /** No fill is expected to reach more than this share of a candidate's worth until one has been tried. */
 const UNTRIED_YIELD = 1.05;
+const FEW_ITEMS = 12;
 /** A candidate is not tried for a gain below this. */
 const GOOD_ENOUGH = 1.001;
 
@@ -29,6 +30,14 @@ function valueLeft(items: readonly Item[]): number {
 function inFillOrder(items: readonly Item[]): Item[] {
   for (const item of items) item.rank = item.boost === 1 ? item.value : item.value * item.boost ** BOOST_EXPONENT;
   return items.toSorted((a, b) => +b.urgent - +a.urgent || b.rank - a.rank);
+}
+
+/** With few classes to choose from, keeping the balance may only let small pods crowd out a large one. */
+function fillEitherWay(market: Market, candidate: Candidate, items: readonly Item[], balance: Balance): Fill {
+  const balanced = fillNode(market, candidate, items, balance);
+  if (items.length === 1 || items.length > FEW_ITEMS || balance.length === 0) return balanced;
+  const plain = fillNode(market, candidate, items, []);
+  return plain.value >= balanced.value ? plain : balanced;
 }
 
 /**
@@ -52,7 +61,7 @@ function bestFill(market: Market, items: readonly Item[], style: Style, ceiling:
     if (!candidate || (hopes[next] as number) <= bestRatio * GOOD_ENOUGH) return best;
     hopes[next] = 0;
     if (board.ledger.shortfall(candidate.site, candidate.offer.choice)) continue;
-    const fill = fillNode(market, candidate, items, style.balance);
+    const fill = fillEitherWay(market, candidate, items, style.balance);
     candidate.yield = fill.value / candidate.worth;
     if (fill.value / candidate.cost <= bestRatio) continue;
     best = fill;

@@ -2,6 +2,7 @@ import { Best, sizeLeft } from "./best.ts";
 import { type Board, type LaunchBin, weightOf } from "./board.ts";
 import { type Budget, chargeOf } from "./budget.ts";
 import type { Demand } from "./demand.ts";
+import { isTiny, packExactly } from "./exact.ts";
 import { packGreedily, type Style } from "./greedy.ts";
 import { type Candidate, type Item, type Market, MEBIBYTE, type Segment } from "./market.ts";
 import { remember } from "./memo.ts";
@@ -130,7 +131,13 @@ function refine(market: Market, best: Best, firstWork: number): void {
     best.consider([...packByPatterns(market, coarse, best.bins, start + 2 * work), ...packGreedily(market, STYLE)]);
   }
   let last = best.bins;
-  for (let tries = 0; tries < MOST_TRIES && mayGain() && board.work + firstWork < start + work * TRIES_SHARE; tries++) {
+  for (
+    let tries = 0;
+    tries < Math.min(MOST_TRIES, best.bins.length - 1) &&
+    mayGain() &&
+    board.work + firstWork < start + work * TRIES_SHARE;
+    tries++
+  ) {
     boostUnlucky(market, last, values);
     last = packGreedily(market, STYLE);
     best.consider(last);
@@ -146,12 +153,16 @@ export function pack(board: Board, bids: readonly Bid[], options: PackOptions): 
   const market = marketOf(board, bids, options.keepsMinValues);
   if (market.items.length === 0 || market.candidates.length === 0) return;
   const best = new Best(market);
+  if (isTiny(market) && best.consider(packExactly(market))) {
+    board.restore(best.bins);
+    return;
+  }
   const start = board.work;
   const first = packGreedily(market, STYLE);
   const firstWork = board.work - start;
   const scarce = sizeLeft(market) > 0 ? exhausted(market) : new Set<Budget>();
   best.consider(first);
   if (scarce.size > 0 && first.length > 0) ration(market, best, scarce);
-  if (options.effort === "Full" && best.bins.length > 1) refine(market, best, firstWork);
+  if (options.effort === "Full" && (best.bins.length > 1 || market.items.length > 1)) refine(market, best, firstWork);
   else board.restore(best.bins);
 }

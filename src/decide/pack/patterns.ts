@@ -1,4 +1,5 @@
 import type { LaunchBin } from "./board.ts";
+import { isPlain } from "./demand.ts";
 import { launch } from "./greedy.ts";
 import { betterPackings, type Packing } from "./knapsack.ts";
 import type { Candidate, Item, Market } from "./market.ts";
@@ -26,7 +27,7 @@ export function itemsForPatterns({ items }: Market, nodes: number): Item[] {
   const sizeOf = (some: readonly Item[]): number =>
     some.reduce((sum, { demand }) => sum + demand.left * demand.size, 0);
   const plain = items
-    .filter(({ demand }) => demand.constraints.length + demand.tallies.length === 0)
+    .filter(({ demand }) => isPlain(demand))
     .sort((a, b) => b.demand.left * b.demand.size - a.demand.left * a.demand.size)
     .slice(0, Math.min(MOST_CLASSES, nodes));
   return plain.length > 1 && sizeOf(plain) >= LEAST_PLAIN_SHARE * sizeOf(items) ? plain : [];

@@ -4,7 +4,7 @@ import { remember } from "./memo.ts";
 import { cheapestCover } from "./simplex.ts";
 import { addTo, CPU, dot, fitsIn, MEMORY, type Vector, zeros } from "./vector.ts";
 
-/** Of a fleet's cost, what its CPU and its memory are each worth at least. At no price, either would be squandered. */
+/** Of a fleet's cost, the least that its CPU or its memory is worth if all is used. A free one gets squandered. */
 const LEAST_SHARE = 0.02;
 /** A class is urgent from this share of the nodes that are still to come. */
 const URGENT_SHARE = 0.5;
@@ -60,7 +60,8 @@ function priceSegment(
   for (const [at, { room }] of candidates.entries()) if (amounts[at]) addTo(supply, room, amounts[at]);
   segment.prices = total.map((amount, at) => {
     if (amount === 0) return 0;
-    const least = at === CPU || at === MEMORY ? (LEAST_SHARE * cost) / Math.max(amount, supply[at] as number) : 0;
+    const bought = Math.max(amount, supply[at] as number);
+    const least = at === CPU || at === MEMORY ? ((LEAST_SHARE * cost) / bought) * (amount / bought) : 0;
     return Math.max(least, (duals[rows.indexOf(at)] as number) / amount);
   });
   const slotPrice = (duals[rows.length] ?? 0) / Math.max(1, mostNeeded);

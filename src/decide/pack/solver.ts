@@ -60,6 +60,14 @@ export class Solver {
     }
   }
 
+  /** Uses only the nodes that exist or are planned. Tells whether it placed any pod. */
+  squeezeIn(demands: readonly Demand[]): boolean {
+    const before = podsLeft(demands);
+    for (const demand of demands) this.#existing.fill(demand);
+    this.#enlargeFor(demands);
+    return podsLeft(demands) < before;
+  }
+
   /** Gives the classes that still wait. */
   #round(given: readonly Demand[]): Demand[] {
     const demands = given.filter(isWaiting).sort(mostUrgentFirst);
@@ -83,8 +91,9 @@ export class Solver {
     const board = this.#board;
     const { effort } = this.#problem;
     for (const demand of demands) this.#existing.fill(demand);
-    for (const demand of demands) if (demand.left > 0 && followsOthers(demand)) this.#existing.fill(demand);
-    let waiting = demands.filter(isWaiting);
+    // The pods that these follow may have come after them.
+    for (const demand of demands) if (followsOthers(demand)) this.#existing.fill(demand);
+    const waiting = demands.filter(isWaiting);
     if (waiting.length === 0) return;
     seatCompanions(board, this.#tiers, waiting);
     for (const bin of board.launches) topUp(board, bin, waiting);
@@ -92,9 +101,16 @@ export class Solver {
       const bids = bidsIn(board, tier, waiting);
       if (bids.length > 0) pack(board, bids, { keepsMinValues: tier.keepsMinValues, effort });
     }
-    waiting = waiting.filter(isWaiting);
+    this.#enlargeFor(waiting);
+  }
+
+  #enlargeFor(demands: readonly Demand[]): void {
+    const waiting = demands.filter(isWaiting);
     if (waiting.length === 0) return;
-    for (const bin of [...board.launches]) if (bin.site.pool.replicas === undefined) enlarge(board, bin, waiting);
+    for (const bin of [...this.#board.launches]) {
+      if (bin.site.pool.replicas === undefined) enlarge(this.#board, bin, waiting);
+      else topUp(this.#board, bin, waiting);
+    }
   }
 
   #hasPlaceFor(demand: Demand): boolean {
