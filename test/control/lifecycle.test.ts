@@ -39,8 +39,10 @@ function bareClaim(name, requirements, group = "karpenter.k8s.aws") {
 }
 
 async function forceDelete(world, kind, { metadata }) {
-  await world.api.patch(kind, metadata, { metadata: { finalizers: null } });
-  await world.api.delete(kind, metadata);
+  await Promise.all([
+    world.api.delete(kind, metadata),
+    world.api.patch(kind, metadata, { metadata: { finalizers: null } }),
+  ]);
 }
 
 describe("a launch", () => {
@@ -208,6 +210,14 @@ describe("a new node", () => {
     await world.scale("db", 2);
     await world.until(allRunning(world));
     expect(world.launched.map(({ instanceType }) => instanceType)).toEqual(["m5.large", "m5.xlarge", "m5.xlarge"]);
+  });
+
+  test("gets its finalizer back if somebody strips it", async () => {
+    const { world } = await started([web]);
+    await world.advance(MINUTE);
+    await world.api.patch(NODE_CLAIMS, world.claims()[0].metadata, { metadata: { finalizers: null } });
+    await world.advance(SECOND);
+    expect(world.claims()[0].metadata.finalizers).toEqual(["karpenter.sh/termination"]);
   });
 
   test("records when a pod last came or went", async () => {

@@ -1,13 +1,13 @@
 import { NODES } from "../../api/core/kinds.ts";
 import type { NodeObject } from "../../api/core/node.ts";
-import { DO_NOT_DISRUPT_ANNOTATION } from "../../api/names.ts";
+import { DO_NOT_DISRUPT_ANNOTATION, TERMINATION_FINALIZER } from "../../api/names.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import type { Context } from "../context.ts";
 import { isLive } from "../ownership.ts";
 import { isActive, isWorkload } from "../pod-state.ts";
 import type { Steering } from "../steer/steering.ts";
 import { watch, workQueue } from "../watch.ts";
-import { annotate, setConditions } from "../writes.ts";
+import { addFinalizer, annotate, setConditions } from "../writes.ts";
 import { abandon } from "./abandon.ts";
 import { createdAtMillis, passedAtMillis, standingAt } from "./conditions.ts";
 import { awaitedBy, initialize } from "./initialize.ts";
@@ -44,7 +44,10 @@ export async function runLifecycle(context: Context, health: PoolHealth, steerin
     concurrency: 20,
     async reconcile(name: string): Promise<number | undefined> {
       const claim = claims.get({ name });
-      return isLive(claim) && claim.status?.providerID ? advance(context, claim, health, steering) : undefined;
+      if (!isLive(claim) || !claim.status?.providerID) return undefined;
+      // Without the finalizer, a deletion would neither drain the node nor end its instance.
+      const held = await addFinalizer(context, NODE_CLAIMS, claim, TERMINATION_FINALIZER);
+      return isLive(held) ? advance(context, held, health, steering) : undefined;
     },
   });
 
