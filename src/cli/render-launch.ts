@@ -67,7 +67,7 @@ function withPlaceholders({ status, ...nodeClass }: Ec2NodeClassObject): Ec2Node
   return { ...nodeClass, status: { ...placeholders, ...status } };
 }
 
-function siteOf(options: RenderOptions, { status }: Ec2NodeClassObject): Site {
+function siteOf(options: RenderOptions, { spec, status }: Ec2NodeClassObject): Site {
   const cluster = {
     name: options.clusterName || EXAMPLE_CLUSTER.name,
     endpoint: options.clusterEndpoint || "https://api-server.invalid",
@@ -76,7 +76,9 @@ function siteOf(options: RenderOptions, { status }: Ec2NodeClassObject): Site {
   };
   const subnetIn = (zone: string): string =>
     status?.subnets?.find((each) => each.zone === zone)?.id ?? `<subnet in ${zone}>`;
-  return { cluster, subnetIn, usualPodCounts: !options.reservedEnis };
+  const group = spec.placementGroupSelector;
+  const placementGroupId = group && (group.id ?? `<placement group ${group.name}>`);
+  return { cluster, subnetIn, placementGroupId, usualPodCounts: !options.reservedEnis };
 }
 
 export async function render(options: RenderOptions): Promise<void> {

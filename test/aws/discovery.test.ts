@@ -63,9 +63,15 @@ describe("images", () => {
     expect(ids(nodeClass.status.amis)).toEqual(expected);
   });
 
-  test("a family without terms means its latest image", async () => {
+  test("a family without terms means its latest image, with a warning", async () => {
     const { nodeClass } = await readyAccount({ amiFamily: "AL2023", amiSelectorTerms: undefined });
     expect(nodeClass.status.amis).toHaveLength(3);
+    const warning = {
+      type: "ValidationSucceeded",
+      status: "True",
+      message: expect.stringMatching(/^Warning: .*drift/),
+    };
+    expect(nodeClass.status.conditions).toContainEqual(expect.objectContaining(warning));
   });
 
   test.each([

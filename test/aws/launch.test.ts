@@ -99,6 +99,20 @@ describe("an instance", () => {
     });
   });
 
+  test("never starts outside its placement group, which a new process has yet to look up", async () => {
+    const spec = { placementGroupSelector: { id: "pg-1" } };
+    const account = await readyAccount(spec, { prepare: ({ ec2 }) => ec2.placementGroups.push({ id: "pg-1" }) });
+    await account.restart();
+    const request = account.request("a");
+    expect(await failure(account.run(account.cloud.launch(request)))).toMatchObject({ kind: "Transient" });
+    await account.resolve(spec);
+    const { labels } = await account.run(account.cloud.launch(request));
+    expect([labels["karpenter.k8s.aws/placement-group-id"], account.ec2.instances[0].data.Placement.GroupId]).toEqual([
+      "pg-1",
+      "pg-1",
+    ]);
+  });
+
   test("boots the image for its architecture and accelerator", async () => {
     const { launch, ec2 } = await readyAccount();
     for (const type of ["m6g.large", "g5.xlarge"]) await launch(type, type);

@@ -60,14 +60,8 @@ export async function createAwsCloud(options: AwsCloudOptions): Promise<Cloud> {
   });
   const usualPodCounts = sizing.reservedEnis === 0 && sizing.distribution === EKS;
   const launcher = new Launcher({
-    aws,
-    clusterName,
-    cluster,
-    instances,
-    templates,
-    room,
-    usualPodCounts,
-    instanceTypes,
+    ...{ aws, clusterName, cluster, instances, templates, room, usualPodCounts, instanceTypes },
+    placementGroupOf: (spec) => resolver.placementGroupOf(spec),
   });
   const { interruptionQueue } = options;
   const background = { aws, instances, templates, profiles, room, interruptionQueue, refreshPrices: catalog.refresh };

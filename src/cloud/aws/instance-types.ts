@@ -7,7 +7,7 @@ import { disksOf, type ImageFamily, imageFamilyOf } from "./family.ts";
 import { imageFor } from "./image-choice.ts";
 import { LABELS } from "./names.ts";
 import { offererFor, withReservations, type Zone } from "./offerings.ts";
-import type { ImageStatus, ReservationStatus, Spec } from "./spec.ts";
+import type { ImageStatus, Spec } from "./spec.ts";
 import { TENANCY_CHOICE, typeLabels } from "./type-labels.ts";
 
 const EBS_DRIVER = "ebs.csi.aws.com";
@@ -131,7 +131,7 @@ export function instanceTypeSource(sizing: Sizing): InstanceTypeSource {
     const lists = byCatalog.get(market.catalog) ?? new Map();
     byCatalog.set(market.catalog, lists);
     const plain = remembered(lists, JSON.stringify(recipe), () => buildTypes(recipe, market.catalog, sizing));
-    const reservations = (nodeClass.status?.capacityReservations ?? []).map((each: ReservationStatus) => ({
+    const reservations = (nodeClass.status?.capacityReservations ?? []).map((each) => ({
       ...each,
       availableInstanceCount: undefined,
       room: market.reservationRoom?.(each.id) ?? each.availableInstanceCount ?? 0,

@@ -2,7 +2,7 @@ import type { Ec2NodeClassObject } from "../../api/ec2-node-class.ts";
 import { diskGiB } from "./disks.ts";
 import { aliasOf, imageFamilyOf } from "./family.ts";
 import { kubeletOf, kubeletSchema } from "./kubelet.ts";
-import type { ReservationStatus, Spec } from "./spec.ts";
+import type { Spec } from "./spec.ts";
 import { type ClusterIdentity, UserDataError } from "./user-data/boot.ts";
 import { renderUserData, UserDataTooLarge } from "./user-data/render.ts";
 
@@ -134,7 +134,7 @@ function* advice({ spec, status }: Ec2NodeClassObject): Iterable<Problem> {
         "Karpenter's own CRD would refuse this class. Pin a release with an alias.",
     );
   }
-  const reservations: readonly ReservationStatus[] | undefined = status?.capacityReservations;
+  const reservations = status?.capacityReservations;
   const counted = reservations?.every((each) => each.availableInstanceCount !== undefined) ?? Boolean(status);
   if (spec.capacityReservationSelectorTerms?.length && !counted) {
     yield warning(

@@ -6,6 +6,4 @@ export type Disk = NonNullable<Spec["blockDeviceMappings"]>[number];
 
 export type SubnetStatus = NonNullable<Ec2NodeClassStatus["subnets"]>[number];
 export type ImageStatus = NonNullable<Ec2NodeClassStatus["amis"]>[number];
-export type ReservationStatus = NonNullable<Ec2NodeClassStatus["capacityReservations"]>[number] & {
-  availableInstanceCount?: number;
-};
+export type ReservationStatus = NonNullable<Ec2NodeClassStatus["capacityReservations"]>[number];

@@ -10,7 +10,7 @@ import type { PlacementGroup } from "../instance-types.ts";
 import type { Draft } from "../launch/draft.ts";
 import { type Denial, sampleDraft } from "../launch/dry-run.ts";
 import type { Room } from "../launch/room.ts";
-import { nodeClassProblems } from "../problems.ts";
+import { nodeClassProblems, type Problem } from "../problems.ts";
 import type { Spec } from "../spec.ts";
 import type { ClusterFacts } from "./cluster.ts";
 import { imageFinder } from "./images.ts";
@@ -32,12 +32,14 @@ interface Finding {
   readonly status?: Ec2NodeClassStatus;
   /** A condition's reason and message. */
   readonly fault?: readonly [string, string] | false;
+  /** The message of a condition that holds. */
+  readonly note?: string;
 }
 
-function conditionOf(type: string, fault: Finding["fault"]): Condition {
+function conditionOf(type: string, fault: Finding["fault"], note = ""): Condition {
   return fault
     ? { type, status: "False", reason: fault[0], message: fault[1] }
-    : { type, status: "True", reason: type, message: "" };
+    : { type, status: "True", reason: type, message: note };
 }
 
 /** An outage rejects, so that the status stays as it was. What a person has to mend becomes the condition. */
@@ -46,11 +48,15 @@ async function check(type: string, find: () => Promise<Finding>): Promise<Findin
     if (!isKind(error, "Unauthorized", "Invalid")) throw error;
     return { fault: [error.kind === "Unauthorized" ? "Unauthorized" : "LookupFailed", error.message] };
   });
-  return { ...finding, condition: conditionOf(type, finding.fault) };
+  return { ...finding, condition: conditionOf(type, finding.fault, finding.note) };
 }
 
 function nothingMatches(spec: Spec, field: keyof Spec): string {
   return `spec.${field} matches nothing: ${JSON.stringify(spec[field])}`.slice(0, 1000);
+}
+
+function describeProblems(problems: readonly Problem[]): string {
+  return problems.map(({ path, message }) => `${path.join(".")}: ${message}`).join("; ");
 }
 
 export class Resolver {
@@ -143,17 +149,18 @@ export class Resolver {
   async #validate(nodeClass: Ec2NodeClassObject, complete: boolean): Promise<Finding> {
     const { cluster, instanceTypes, findDenial } = this.#parts;
     const identity = await cluster.identityFor(nodeClass.spec);
-    const errors = nodeClassProblems(nodeClass, identity).filter(({ severity }) => severity === "error");
-    const messages = errors.map(({ path, message }) => `${path.join(".")}: ${message}`);
-    if (errors[0]) return { fault: [errors[0].reason ?? "Invalid", messages.join("; ")] };
+    const problems = nodeClassProblems(nodeClass, identity);
+    const errors = problems.filter(({ severity }) => severity === "error");
+    if (errors[0]) return { fault: [errors[0].reason ?? "Invalid", describeProblems(errors)] };
+    const note = problems.length > 0 ? `Warning: ${describeProblems(problems)}` : "";
     if (!complete) return { fault: ["DependenciesNotReady", "waits for the other conditions"] };
     const draft = sampleDraft(identity, nodeClass, instanceTypes(nodeClass));
     if (!draft) return { fault: ["NoInstanceTypes", "no instance type suits this class's images, zones and settings"] };
     const key = digestOf([draft.templates, draft.options[0]?.imageId], 32);
-    if (this.#permitted.get(key)) return {};
+    if (this.#permitted.get(key)) return { note };
     const denial = await findDenial(draft);
     if (denial) return { fault: [`${denial.action}AuthCheckFailed`, denial.message] };
     this.#permitted.set(key, true);
-    return {};
+    return { note };
   }
 }

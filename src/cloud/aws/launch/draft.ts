@@ -23,6 +23,7 @@ export interface Site {
   readonly cluster: ClusterIdentity;
   /** Whether a type's pod count is the one that follows from its network interfaces alone. */
   readonly usualPodCounts: boolean;
+  readonly placementGroupId?: string;
   subnetIn(zone: string): string | undefined;
 }
 
@@ -134,7 +135,7 @@ function templateMaker({ claim, nodeClass }: LaunchRequest, site: Site): (choice
       capacityType: offering.capacityType,
       maxPods: maxPodsOf(nodeClass.spec, instanceType, site),
       efas: efa ? amountOf(instanceType.capacity, EFA_RESOURCE) : 0,
-      placementGroupId: instanceType.labels[LABELS.placementGroupId],
+      placementGroupId: site.placementGroupId,
       reservation: kind && offering.reservation && { id: offering.reservation.id, kind },
     } satisfies Partial<Variant>;
     const key = JSON.stringify(ofChoice);

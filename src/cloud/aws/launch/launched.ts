@@ -62,6 +62,7 @@ export function launchedOf(
   return {
     instance,
     labels: {
+      ...types.find((each) => each.name === name)?.labels,
       ...type?.labels,
       ...offering?.labels,
       [INSTANCE_TYPE_LABEL]: name,

@@ -11,7 +11,9 @@ import type { Aws } from "../api/client.ts";
 import { AwsError } from "../api/errors.ts";
 import { Memory } from "../api/memory.ts";
 import type { ClusterFacts } from "../discover/cluster.ts";
+import type { PlacementGroup } from "../instance-types.ts";
 import { type Instances, SHOWS_WITHIN_MILLIS } from "../instances.ts";
+import type { Spec } from "../spec.ts";
 import { claimIdOf, clientToken, type Draft, draftLaunch } from "./draft.ts";
 import { type Findings, readFleetErrors } from "./fleet-errors.ts";
 import { launchedOf, startedInstance } from "./launched.ts";
@@ -33,6 +35,7 @@ export interface LauncherParts {
   readonly room: Room;
   readonly usualPodCounts: boolean;
   instanceTypes(nodeClass: Ec2NodeClassObject): readonly InstanceType[];
+  placementGroupOf(spec: Spec): PlacementGroup | undefined;
 }
 
 interface Progress {
@@ -106,9 +109,14 @@ export class Launcher {
         `EC2NodeClass ${metadata.name} has not found its subnets, security groups and images`,
       );
     }
+    // A status can be older than this process, and has no field for the group.
+    const placementGroupId = this.#parts.placementGroupOf(spec)?.id;
+    if (spec.placementGroupSelector && !placementGroupId) {
+      throw new CloudError("Transient", `EC2NodeClass ${metadata.name} has not found its placement group yet`);
+    }
     const identity = await cluster.identityFor(spec);
     const subnetIn = (zone: string): string | undefined => room.bestSubnet(subnets, zone);
-    const draft = draftLaunch(request, { cluster: identity, usualPodCounts, subnetIn });
+    const draft = draftLaunch(request, { cluster: identity, usualPodCounts, placementGroupId, subnetIn });
     if (!draft) {
       const left = request.choices.map(({ instanceType, offering }) => ({
         instanceType: instanceType.name,
