@@ -1,0 +1,60 @@
+// Runs benchmark suites by name, or all that need no control plane. It fails if a plan is wrong or too dear.
+//
+//   npm run bench [-- SUITE...]
+
+interface Suite {
+  readonly about: string;
+  readonly byDefault: boolean;
+  /** Prints its figures, and gives its faults. */
+  run(): Promise<string[]>;
+}
+
+const SUITES: Readonly<Record<string, Suite>> = {
+  pack: {
+    about: "cost, time and memory of first plans, beside Karpenter's",
+    byDefault: true,
+    run: async () => (await import("./pack.ts")).benchPack(),
+  },
+  seeds: {
+    about: "cost over the bound for other seeds",
+    byDefault: true,
+    run: async () => (await import("./pack.ts")).benchSeeds(),
+  },
+  growth: {
+    about: "time and memory for ten times the pods",
+    byDefault: true,
+    run: async () => (await import("./pack.ts")).benchGrowth(),
+  },
+  latency: {
+    about: "small decisions in a running controller, on 5,000 nodes",
+    byDefault: true,
+    run: async () => (await import("./pack-latency.ts")).benchLatency(),
+  },
+  settle: {
+    about: "consolidating wasteful clusters",
+    byDefault: true,
+    run: async () => (await import("./settle.ts")).benchSettle(),
+  },
+  halving: {
+    about: "halving every Deployment, on a real control plane",
+    byDefault: false,
+    run: async () => (await import("./halving.ts")).benchHalving(),
+  },
+};
+
+const given = process.argv.slice(2);
+if (given.some((name) => !Object.hasOwn(SUITES, name))) {
+  console.error("usage: npm run bench [-- SUITE...]");
+  for (const [name, { about, byDefault }] of Object.entries(SUITES)) {
+    console.error(`  ${name.padEnd(15)}${about}${byDefault ? "" : " (only when named)"}`);
+  }
+  process.exit(2);
+}
+for (const [name, suite] of Object.entries(SUITES)) {
+  if (given.length > 0 ? !given.includes(name) : !suite.byDefault) continue;
+  console.log(`\n${name}: ${suite.about}\n`);
+  for (const fault of await suite.run()) {
+    console.error(`FAULT ${name}: ${fault}`);
+    process.exitCode = 1;
+  }
+}
