@@ -1,6 +1,7 @@
 import type { InstanceType } from "../../model/offering.ts";
 import type { Board, LaunchBin } from "./board.ts";
 import { interchangeableSites, type SiteOffer, supportFor } from "./choices.ts";
+import type { Offer } from "./shelf.ts";
 import type { Site } from "./sites.ts";
 import { fitsIn } from "./vector.ts";
 
@@ -9,19 +10,14 @@ const MOST_TYPES = 60;
 
 const typeOf = ({ offer }: Pick<SiteOffer, "offer">): InstanceType => offer.choice.instanceType;
 
-/** The cheapest types of a site that hold a node's pods, and those in `needed`, each in all its offerings. */
-function holdersAt(board: Board, bin: LaunchBin, site: Site, needed: ReadonlySet<InstanceType>): SiteOffer[] {
-  const found: SiteOffer[] = [];
-  const types = new Set(needed);
+/** The lightest offer of each of a site's cheapest types that hold a node's pods. */
+function holdersAt(board: Board, bin: LaunchBin, site: Site): Offer[] {
+  const found: Offer[] = [];
   const takesSpecial = typeOf(bin).special;
-  for (const offer of site.offers) {
-    const type = offer.choice.instanceType;
-    if (!types.has(type)) {
-      if (types.size >= MOST_TYPES || (type.special && !takesSpecial) || !fitsIn(bin.load, offer.room)) continue;
-      if (board.ledger.shortfall(site, offer.choice, bin.charges)) continue;
-      types.add(type);
-    }
-    if (fitsIn(bin.load, offer.room)) found.push({ site, offer });
+  for (const offers of site.byType.values()) {
+    const offer = offers[0] as Offer;
+    if (!fitsIn(bin.load, offer.room) || (offer.choice.instanceType.special && !takesSpecial)) continue;
+    if (!board.ledger.shortfall(site, offer.choice, bin.charges) && found.push(offer) === MOST_TYPES) break;
   }
   return found;
 }
@@ -59,18 +55,21 @@ export function waysToBuy(board: Board, bin: LaunchBin): readonly SiteOffer[] {
   const support = bin.keepsMinValues ? supportFor(board, bin, bin.offer) : [];
   const types = new Set([bin, ...(Array.isArray(support) ? support : [])].map(typeOf));
   const sites = interchangeableSites(board, bin);
-  const holders = sites.flatMap((site) => holdersAt(board, bin, site, types));
-  if (sites.length > 1) holders.sort((a, b) => a.offer.weight - b.offer.weight);
+  const holders = sites.flatMap((site) => holdersAt(board, bin, site)).sort((a, b) => a.weight - b.weight);
+  for (const { choice } of holders) if (types.size < MOST_TYPES) types.add(choice.instanceType);
 
-  const ways: SiteOffer[] = [{ site: bin.site, offer: bin.offer }];
-  for (const way of holders) {
-    const { site, offer } = way;
-    if (offer === bin.offer || (types.size >= MOST_TYPES && !types.has(typeOf(way)))) continue;
-    if (ledger.shortfall(site, offer.choice, bin.charges)) continue;
-    const charges = ledger.covering(bin.charges, site, offer.choice);
-    if (charges !== bin.charges) board.buy(bin, bin.offer, charges);
-    types.add(typeOf(way));
-    ways.push(way);
+  const others: SiteOffer[] = [];
+  for (const type of types) {
+    for (const site of sites) {
+      for (const offer of site.byType.get(type) ?? []) {
+        if (offer === bin.offer || !fitsIn(bin.load, offer.room)) continue;
+        if (ledger.shortfall(site, offer.choice, bin.charges)) continue;
+        const charges = ledger.covering(bin.charges, site, offer.choice);
+        if (charges !== bin.charges) board.buy(bin, bin.offer, charges);
+        others.push({ site, offer });
+      }
+    }
   }
+  const ways = [{ site: bin.site, offer: bin.offer }, ...others.sort((a, b) => a.offer.weight - b.offer.weight)];
   return closedUnderProduct(board, ways);
 }

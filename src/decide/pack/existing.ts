@@ -8,13 +8,13 @@ import type { Board, NodeBin } from "./board.ts";
 import { topologyRoom } from "./checks.ts";
 import type { Demand } from "./demand.ts";
 import { remember } from "./memo.ts";
+import { nodeChanges } from "./node-changes.ts";
 import { admits } from "./node-rules.ts";
 import { CPU, MEMORY, minus, roomVector, timesIn, zeros } from "./vector.ts";
 
 /** A node that takes pods. */
 interface Receiver {
   readonly node: Node;
-  readonly daemonSets: readonly DaemonSet[];
   readonly residents: readonly Pod[];
   readonly free: Resources;
   readonly freeCpu: number;
@@ -23,12 +23,10 @@ interface Receiver {
   readonly rank: number;
 }
 
-const byNode = new WeakMap<Node, Receiver>();
-const byNodes = new WeakMap<readonly Node[], { daemonSets: readonly DaemonSet[]; receivers: Receiver[] }>();
+/** The receivers of the last list of nodes, by the DaemonSets that they were worked out for. */
+const lastSeen = new WeakMap<readonly DaemonSet[], { nodes: readonly Node[]; receivers: readonly Receiver[] }>();
 
 function receiverOf(node: Node, daemonSets: readonly DaemonSet[]): Receiver {
-  const known = byNode.get(node);
-  if (known?.daemonSets === daemonSets) return known;
   const awaited = awaitedDaemons(daemonSets, node);
   const used = awaited.length === 0 ? node.requested : sumResources([node.requested, ...awaited.map(requestsOf)]);
   const free = subtractResources(node.allocatable, used);
@@ -36,9 +34,7 @@ function receiverOf(node: Node, daemonSets: readonly DaemonSet[]): Receiver {
   const shunned = node.taints.some(({ effect }) => effect === "PreferNoSchedule");
   const rank = (node.phase === "Ready" ? 0 : 2) + (shunned ? 1 : 0);
   const [freeCpu, freeMemory] = [Math.max(0, amountOf(free, "cpu")), Math.max(0, amountOf(free, "memory"))];
-  const receiver = { node, daemonSets, residents, free, freeCpu, freeMemory, rank };
-  byNode.set(node, receiver);
-  return receiver;
+  return { node, residents, free, freeCpu, freeMemory, rank };
 }
 
 function requestsOf(pod: Pod): Resources {
@@ -47,13 +43,19 @@ function requestsOf(pod: Pod): Resources {
 
 /** Ready nodes before starting ones, and the fullest first, which keeps large gaps for large pods. */
 function receiversOf({ nodes, daemonSets }: Snapshot): readonly Receiver[] {
-  const known = byNodes.get(nodes);
-  if (known?.daemonSets === daemonSets) return known.receivers;
-  const receivers = nodes
-    .filter(({ phase }) => phase === "Ready" || phase === "Starting")
-    .map((node) => receiverOf(node, daemonSets))
-    .sort((a, b) => a.rank - b.rank || a.freeCpu - b.freeCpu || a.freeMemory - b.freeMemory);
-  byNodes.set(nodes, { daemonSets, receivers });
+  const last = lastSeen.get(daemonSets) ?? { nodes: [], receivers: [] };
+  if (last.nodes === nodes) return last.receivers;
+  const { removed, added } = nodeChanges(last.nodes, nodes);
+  const gone = new Set(removed);
+  const receivers = last.receivers.filter(({ node }) => !gone.has(node));
+  for (const node of added) {
+    if (node.phase === "Ready" || node.phase === "Starting") receivers.push(receiverOf(node, daemonSets));
+  }
+  receivers.sort(
+    (a, b) =>
+      a.rank - b.rank || a.freeCpu - b.freeCpu || a.freeMemory - b.freeMemory || (a.node.name < b.node.name ? -1 : 1),
+  );
+  lastSeen.set(daemonSets, { nodes, receivers });
   return receivers;
 }
 

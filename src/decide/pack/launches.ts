@@ -3,7 +3,6 @@ import type { Pod } from "../../model/pod.ts";
 import type { Labels, Requirement } from "../../model/requirements.ts";
 import { sumResources } from "../../model/resources.ts";
 import type { Choice, Launch } from "../../model/schedule.ts";
-import type { Snapshot } from "../../model/snapshot.ts";
 import { waysToBuy } from "./alternatives.ts";
 import type { Board, LaunchBin } from "./board.ts";
 import { censusOf } from "./census.ts";
@@ -21,7 +20,6 @@ interface Menu {
   readonly alternatives: Map<SiteOffer, readonly Choice[]>;
 }
 
-const namesByNodes = new WeakMap<Snapshot["nodes"], ReadonlySet<string>>();
 const labelsBySite = new WeakMap<Site, Map<Choice, Labels>>();
 
 function loweredMinValues(site: Site, choices: readonly Choice[]): Requirement[] {
@@ -88,20 +86,19 @@ export class LaunchWriter {
 
   /** Where no rule and no price tells zones apart, one zone's failure should take as few nodes as can be. */
   #inEmptiestZone(ways: readonly SiteOffer[]): SiteOffer {
-    const nodesByZone = censusOf(this.#board.snapshot.nodes).domains(ZONE_LABEL);
+    const nodesByZone = censusOf(this.#board.snapshot).domains(ZONE_LABEL);
     const zoneOf = ({ offer }: SiteOffer): string => offer.choice.offering.zone;
     const nodesIn = (zone: string): number =>
-      (nodesByZone.get(zone)?.length ?? 0) + (this.#launchesByZone.get(zone) ?? 0);
+      (nodesByZone.get(zone)?.size ?? 0) + (this.#launchesByZone.get(zone) ?? 0);
     const best = ways.reduce((a, b) => (nodesIn(zoneOf(b)) < nodesIn(zoneOf(a)) ? b : a));
     this.#launchesByZone.set(zoneOf(best), (this.#launchesByZone.get(zoneOf(best)) ?? 0) + 1);
     return best;
   }
 
   #nameIn(pool: string): string {
-    const { nodes } = this.#board.snapshot;
-    const taken = remember(namesByNodes, nodes, () => new Set(nodes.map(({ name }) => name)));
+    const census = censusOf(this.#board.snapshot);
     let number = (this.#numbers.get(pool) ?? 0) + 1;
-    while (taken.has(`${pool}-${number}`)) number++;
+    while (census.node(`${pool}-${number}`)) number++;
     this.#numbers.set(pool, number);
     return `${pool}-${number}`;
   }

@@ -29,7 +29,7 @@ export interface ScheduleRequest {
 function interestsOf(snapshot: Snapshot, samples: readonly Pod[], allowances: readonly Allowance[]): Interests {
   const selectors = new Map<string, Selector>();
   const topologyKeys = new Set<string>();
-  const repellers = censusOf(snapshot.nodes).repellers();
+  const repellers = censusOf(snapshot).repellers();
   for (const { selector } of allowances) selectors.set(JSON.stringify(selector), selector);
   for (const pod of samples) {
     const { spreads, affinity, antiAffinity, preferredAffinity, preferredAntiAffinity } = pod.shape;
@@ -53,8 +53,8 @@ export function problemOf(snapshot: Snapshot, request: ScheduleRequest): Problem
   // Between equal offers the earlier site wins, and Karpenter prefers the NodePool later in the alphabet.
   const pools = snapshot.nodePools.filter((pool) => pool.unusable === undefined).reverse();
   const sites = pools.flatMap((pool) => sitesOf(snapshot, pool, interests, dimensions, limited));
-  const moved = new Set<string>();
-  for (const pod of pods) if (pod.nodeName !== undefined) moved.add(pod.id);
+  const moved = new Map<string, string>();
+  for (const pod of pods) if (pod.nodeName !== undefined) moved.set(pod.id, pod.nodeName);
   const absent = { nodes: without, pods: moved };
 
   const board = new Board(snapshot, absent, dimensions, sites, new Ledger(allowances, sites));

@@ -13,6 +13,8 @@ export interface Offer extends Listing {
 export interface Shelf {
   /** Lightest first. */
   readonly offers: readonly Offer[];
+  /** The same, by type, in the order of each type's lightest. */
+  readonly byType: ReadonlyMap<InstanceType, readonly Offer[]>;
   /** Those that no lighter offer beats in every respect. The packer looks at these alone. */
   readonly frontier: readonly Offer[];
 }
@@ -34,22 +36,22 @@ export function shelfOf(
   };
 
   const offers: Offer[] = [];
+  const byType = new Map<InstanceType, Offer[]>();
   const frontier: Offer[] = [];
   const merits: Vector[] = [];
   for (const { choice, weight } of listings) {
     if (!choice.offering.available) continue;
     const type = choice.instanceType;
-    const isFirstOfType = !rooms.has(type);
     const room = remember(rooms, type, () => roomOf(type));
     if (!room) continue;
     const offer = { choice, weight, room };
     offers.push(offer);
-    if (!isFirstOfType) continue;
+    if (remember(byType, type, () => []).push(offer) > 1) continue;
     const merit =
       limited.length === 0 ? room : Float64Array.of(...room, ...limited.map((name) => -amountOf(type.capacity, name)));
     if (merits.findLastIndex((lighter) => fitsIn(merit, lighter)) >= 0) continue;
     merits.push(merit);
     frontier.push(offer);
   }
-  return { offers, frontier };
+  return { offers, byType, frontier };
 }

@@ -1,4 +1,3 @@
-import type { InstanceType } from "../../model/offering.ts";
 import { remember } from "./memo.ts";
 import type { Offer } from "./shelf.ts";
 import type { Site } from "./sites.ts";
@@ -13,9 +12,8 @@ const PLENTY = 3;
 const typesByShelf = new WeakMap<readonly Offer[], readonly Offer[]>();
 
 /** One offer for each ordinary type, dearest first; none where the site is too narrow to ask for depth. */
-function distinctTypes(offers: readonly Offer[]): readonly Offer[] {
-  const byType = new Map<InstanceType, Offer>(offers.map((offer) => [offer.choice.instanceType, offer]));
-  const ordinary = [...byType.values()].filter(({ choice }) => !choice.instanceType.special);
+function distinctTypes({ byType }: Site): readonly Offer[] {
+  const ordinary = [...byType].flatMap(([type, offers]) => (type.special ? [] : offers.slice(0, 1)));
   const families = new Set(ordinary.map(({ choice }) => choice.instanceType.family));
   return ordinary.length >= PLENTY * TYPES && families.size >= PLENTY * FAMILIES ? ordinary.reverse() : [];
 }
@@ -23,7 +21,7 @@ function distinctTypes(offers: readonly Offer[]): readonly Offer[] {
 /** Whether a spot node with this load would have too few types to fall back on. */
 export function lacksDepth(site: Site, load: Vector): boolean {
   if (site.sample.offering.capacityType !== "spot") return false;
-  const types = remember(typesByShelf, site.offers, () => distinctTypes(site.offers));
+  const types = remember(typesByShelf, site.offers, () => distinctTypes(site));
   if (types.length === 0) return false;
   const families = new Set<string>();
   let count = 0;
