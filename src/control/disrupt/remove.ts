@@ -1,8 +1,9 @@
+import { TERMINATION_FINALIZER } from "../../api/names.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import type { Context } from "../context.ts";
 import { countDisrupted } from "../metrics.ts";
 import { isLive, poolNameOf } from "../ownership.ts";
-import { setConditions } from "../writes.ts";
+import { addFinalizer, setConditions } from "../writes.ts";
 
 /** The `DisruptionReason` of a node that the cloud is taking away. */
 export const INTERRUPTED = "Interrupted";
@@ -21,7 +22,9 @@ export async function removeClaim(context: Context, claim: NodeClaimObject, why:
   const { cluster, view, events, log } = context;
   const { reason, message } = why;
   const condition = { type: "DisruptionReason", status: "True", reason, message };
-  const current = await setConditions(context, NODE_CLAIMS, claim, [condition]);
+  // Without the finalizer the NodeClaim would vanish, and nothing would drain its node.
+  const held = await addFinalizer(context, NODE_CLAIMS, claim, TERMINATION_FINALIZER);
+  const current = held && (await setConditions(context, NODE_CLAIMS, held, [condition]));
   if (!isLive(current)) return false;
   const node = view.nodeOf(current);
   // The version keeps a call that a stalled leader sends late from overruling the next leader's undoing of the move.

@@ -12,7 +12,7 @@ import { removeClaim } from "../remove.ts";
 import type { Fence } from "./fence.ts";
 import { announce, CONCURRENT_WRITES, claimOf, isStaying, WAVE_MILLIS, writeParts } from "./members.ts";
 import type { Patience } from "./patience.ts";
-import { countFailure, countSaving, metricName } from "./report.ts";
+import { countFailure, countSaving, describeRemoval, metricName } from "./report.ts";
 import { isCordoned } from "./taints.ts";
 
 /** The time that the scheduler gets to see the taints, and the watch to show what it bound before that. */
@@ -91,8 +91,8 @@ async function drainWave(mover: Mover, record: MoveRecord): Promise<number> {
   }
 
   await extendDeadlines(context, record);
-  const { reason, replacements } = record;
-  const message = `${reason}${replacements.length > 0 ? `: replaced by ${replacements.join(", ")}` : ""}`;
+  const { reason } = record;
+  const message = describeRemoval(record);
   await concurrently(victims, CONCURRENT_WRITES, async (node) => {
     const claim = claimOf(context, node);
     const why = { reason, metric: metricName(reason), event: "DisruptionTerminating", message };

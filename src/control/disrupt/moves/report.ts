@@ -1,3 +1,4 @@
+import { perMonth } from "../../../decide/disrupt/hold.ts";
 import type { Kept, Move, RemovalReason } from "../../../model/move.ts";
 import type { MoveRecord } from "../../../model/move-record.ts";
 import type { Node } from "../../../model/node.ts";
@@ -10,6 +11,25 @@ const DECISION_LABELS = ["decision", "reason", "consolidation_type"];
 /** Karpenter's metrics name reasons in snake case. */
 export function metricName(reason: RemovalReason): string {
   return reason.replace(/(?<=.)[A-Z]/g, "_$&").toLowerCase();
+}
+
+const CAUSES: Readonly<Record<RemovalReason, string>> = {
+  Empty: "It runs no workload pods",
+  Underutilized: "Its pods can run for less",
+  Drifted: "It has drifted",
+  Expired: "It is about to expire",
+  MakeRoom: "Moving its pods makes room for pending ones",
+  Unhealthy: "It is unhealthy",
+};
+const MOST_NAMES = 5;
+
+/** From the record alone, since the leader that decided on the move may be gone. */
+export function describeRemoval({ reason, replacements, savingPerHour }: MoveRecord): string {
+  const others = replacements.length > MOST_NAMES ? ` and ${replacements.length - MOST_NAMES} more` : "";
+  const replaced =
+    replacements.length > 0 && `It is replaced by ${replacements.slice(0, MOST_NAMES).join(", ")}${others}`;
+  const saves = savingPerHour > 0 && `The move saves ${perMonth(savingPerHour)}`;
+  return `${[CAUSES[reason], replaced, saves].filter(Boolean).join(". ")}.`;
 }
 
 function decisionLabels(reason: RemovalReason, victims: number, launches: number): Record<string, string> {
