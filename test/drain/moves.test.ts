@@ -102,6 +102,20 @@ describe("consolidation", () => {
     expect([restarts(), ...typesOf(world)]).toEqual([3, "m5.large"]);
   });
 
+  test("a pending pod that fits only on a node that is fenced off does not wait for the move to end", async () => {
+    const slow = (name, node) => [...app(name, 4, "200m", node), podBudget(name, { maxUnavailable: 1 })];
+    const objects = times(4, (i) => [...machine(`n${i}`, "m5.4xlarge"), ...slow(`app${i}`, `n${i}`)]).flat();
+    const behaviour = { podStartMillis: 20 * SECOND };
+    const { world } = await started(objects, { pool: { disruption: { budgets: [{ nodes: "1" }] } }, behaviour });
+    const fenced = () => world.nodes().find((node) => taintsOf(node).includes("tenon.sh/leaving:NoSchedule"));
+    await world.until(() => world.evictions.length > 0);
+    const nodeSelector = { "kubernetes.io/hostname": fenced().metadata.name };
+    await world.apply(deployment("pinned", 1, "100m", { nodeSelector }));
+    expect(world.pending("pinned")).toHaveLength(1);
+    await world.until(() => world.pending("pinned").length === 0, 20 * SECOND);
+    expect(fenced()).toBeDefined();
+  });
+
   test("an event says why a node stays, once", async () => {
     const { world } = await started([...wasteful(), podBudget("web", { maxUnavailable: 0 })]);
     await world.advance(2 * HOUR);

@@ -1,6 +1,7 @@
 import { PODS } from "../../api/core/kinds.ts";
+import { NODE_CLAIMS } from "../../api/node-claim.ts";
 import { successorPlacements } from "../../decide/disrupt/under-way.ts";
-import { movesUnderWay } from "../../model/move-record.ts";
+import { MOVE_ANNOTATION } from "../../model/move-record.ts";
 import { concurrently } from "../concurrently.ts";
 import type { Context } from "../context.ts";
 import { isUnschedulable } from "../pod-state.ts";
@@ -19,7 +20,6 @@ export function successorLoop(context: Context): Promise<void> {
 
   async function reconcile(): Promise<undefined> {
     const snapshot = view.snapshot();
-    if (movesUnderWay(snapshot.nodes).length === 0) return;
     const steered = new Map(
       snapshot.nodes.flatMap(({ name, claim, steered }) => (steered && claim ? [[name, claim.name]] : [])),
     );
@@ -32,8 +32,13 @@ export function successorLoop(context: Context): Promise<void> {
   }
 
   const queue = workQueue(context, { name: "successors", reconcile });
+  const inMoves = new Set<string>();
+  watch(context, NODE_CLAIMS, (after, before) => {
+    if (after?.metadata.annotations?.[MOVE_ANNOTATION]) inMoves.add(after.metadata.name);
+    else if (before) inMoves.delete(before.metadata.name);
+  });
   watch(context, PODS, (after) => {
-    if (isUnschedulable(after)) queue.addAt("", clock.nowMillis() + GATHER_MILLIS);
+    if (inMoves.size > 0 && isUnschedulable(after)) queue.addAt("", clock.nowMillis() + GATHER_MILLIS);
   });
   return queue.done;
 }

@@ -50,10 +50,10 @@ export async function advance(mover: Mover, record: MoveRecord): Promise<number>
   if (remaining.length === 0) return finish(mover, record);
 
   const lost = lostReplacement(record);
-  if (lost) return undo(mover, record, `its replacement ${lost} did not start, or is gone`, remaining);
+  if (lost) return undo(mover, record, `Its replacement ${lost} did not start, or is gone.`, remaining);
   if (now >= record.deadlineMillis) {
     const late = record.launched.find(({ phase }) => phase !== "Ready");
-    const problem = late ? `its replacement ${late.name} was not ready in time` : "its turn did not come in time";
+    const problem = late ? `Its replacement ${late.name} was not ready in time.` : "Its turn did not come in time.";
     return undo(mover, record, problem, late ? remaining : []);
   }
   if (isDue(record)) return drainWave(mover, record);
@@ -163,6 +163,6 @@ async function undo(mover: Mover, record: MoveRecord, problem: string, culprits:
   );
   countFailure(context, record);
   log.warn({ move: record.id, nodes: spared.map(({ name }) => name), why: problem }, "undid a move");
-  for (const node of spared) announce(context, node, "DisruptionCancelled", `The node stays: ${problem}`, true);
+  for (const node of spared) announce(context, node, "DisruptionCancelled", `The move was undone. ${problem}`, true);
   return clock.nowMillis();
 }

@@ -75,7 +75,7 @@ export function moveLoop(context: Context): Promise<void> {
       const startAt = mover.patience.startAtMillis(move);
       const start = async (): Promise<number> => {
         if (await startMove(context, snapshot.nodes, move)) return NEVER;
-        mover.patience.failed(move.victims, "its replacements could not be created", clock.nowMillis());
+        mover.patience.failed(move.victims, "Its replacements could not be created.", clock.nowMillis());
         return clock.nowMillis();
       };
       revisitAtMillis = Math.min(

@@ -49,7 +49,7 @@ export class Patience {
     for (const [node, { untilMillis, problem }] of this.#setbacks) {
       if (nowMillis > untilMillis + AFTER_FAILURE.longestMillis) this.#setbacks.delete(node);
       if (nowMillis >= untilMillis) continue;
-      const message = `The last move of node ${node} was undone, and will be tried again later: ${problem}`;
+      const message = `The last move of node ${node} was undone, and will be tried again later. ${problem}`;
       nodes.set(node, { node, reason: "MoveFailed", message });
       first = Math.min(first, untilMillis);
     }

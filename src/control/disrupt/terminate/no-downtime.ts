@@ -1,7 +1,8 @@
 import { DEPLOYMENTS } from "../../../api/core/kinds.ts";
 import { controllerOf, millisOf, timestampOf } from "../../../api/core/meta.ts";
 import type { PodObject } from "../../../api/core/pod.ts";
-import { movesWithoutDowntime } from "../../../decide/disrupt/protection.ts";
+import type { WorkloadObject } from "../../../api/core/workload.ts";
+import { movesWithoutDowntime, NO_DOWNTIME_ANNOTATION } from "../../../decide/disrupt/protection.ts";
 import { hasStatus } from "../../../kube/api-server.ts";
 import { readPod } from "../../../snapshot/read-pod.ts";
 import type { Context } from "../../context.ts";
@@ -17,16 +18,17 @@ const ROLLOUT_MILLIS = 10 * 60_000;
  * pod is left to that rollout; afterwards it is evicted like any other.
  */
 export async function restartInsteadOfEvicting(context: Context, pod: PodObject): Promise<number> {
-  const { view, cluster, clock, events } = context;
-  if (controllerOf(pod)?.kind !== "ReplicaSet") return 0;
-  const workload = movesWithoutDowntime(view.snapshot(), readPod(pod));
-  const deployment = workload && cluster.cache(DEPLOYMENTS).get(workload);
-  if (!deployment || deployment.spec.paused) return 0;
+  const { view, clock, events } = context;
+  const deployment = deploymentOf(context, pod);
+  // A snapshot for every evicted pod would be dear in a large cluster.
+  const optsIn = [pod, deployment].some((each) => each?.metadata.annotations?.[NO_DOWNTIME_ANNOTATION]);
+  if (!deployment || !optsIn || deployment.spec.paused) return 0;
+  if (!movesWithoutDowntime(view.snapshot(), readPod(pod))) return 0;
 
-  const restartedAt = ({ spec }: typeof deployment): string | undefined =>
+  const restartedAt = ({ spec }: WorkloadObject): string | undefined =>
     spec.template.metadata?.annotations?.[RESTARTED_AT_ANNOTATION];
   // A template that differs from the pod's has been restarted already, by this process or by one before it.
-  const isCurrent = (each: typeof deployment): boolean =>
+  const isCurrent = (each: WorkloadObject): boolean =>
     restartedAt(each) === pod.metadata.annotations?.[RESTARTED_AT_ANNOTATION];
   const annotations = { [RESTARTED_AT_ANNOTATION]: timestampOf(clock.nowMillis()) };
   try {
@@ -48,4 +50,11 @@ export async function restartInsteadOfEvicting(context: Context, pod: PodObject)
     );
     return 0;
   }
+}
+
+/** A Deployment names its ReplicaSets after itself and the hash of their template. */
+function deploymentOf({ cluster }: Context, pod: PodObject): WorkloadObject | undefined {
+  const owner = controllerOf(pod);
+  if (owner?.kind !== "ReplicaSet") return undefined;
+  return cluster.cache(DEPLOYMENTS).get({ namespace: pod.metadata.namespace, name: owner.name.replace(/-[^-]+$/, "") });
 }
