@@ -119,7 +119,7 @@ function slotRequestOf({ planned, claim }: Draft, { replacement: rule = false, r
 }
 
 function isRefusal(error: unknown): boolean {
-  return error instanceof ApiError && error.status >= 400 && error.status < 500 && !hasStatus(error, 408, 409);
+  return error instanceof ApiError && error.status >= 400 && error.status < 500 && !hasStatus(error, 408, 409, 429);
 }
 
 /** Without a reply it does not give up: its pods would be planned again, beside a NodeClaim that may exist. */

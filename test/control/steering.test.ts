@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { NODES, PODS } from "../../src/api/core/kinds.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { ApiError } from "../../src/kube/api-server.ts";
+import { requireNoObjection } from "../../src/kube/guard-writes.ts";
 import { formatMovePart, MOVE_ANNOTATION } from "../../src/model/move-record.ts";
 import { apart, daemonSet, deployment, pod, spread, ZONE } from "../support/objects.ts";
 import { HOUR, MINUTE, SECOND } from "../support/world.ts";
@@ -94,6 +95,21 @@ describe("without the right to patch pods", () => {
     await world.apply(deployment("last", 1, "3500m"));
     await world.until(allRunning(world), MINUTE);
     expect(world.pods("last")[0].spec.tolerations).toMatchObject([{ key: "tenon.sh/planned" }]);
+  });
+
+  test("a write that was held back for want of the Lease is no refusal", async () => {
+    const inject = (call) => {
+      try {
+        if (isPodPatch(call)) requireNoObjection("this process is not the leader");
+      } catch (error) {
+        return error;
+      }
+    };
+    const { world, tenon } = await started(tight, { faults: { inject } });
+    await world.advance(5 * SECOND);
+    tenon.setFaults();
+    await world.until(allRunning(world), MINUTE);
+    expect(await metric(tenon, "tenon_steering_fallbacks_total")).toBe(0);
   });
 
   test("one refused pod opens only its own node", async () => {

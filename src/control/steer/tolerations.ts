@@ -1,7 +1,7 @@
 import { PODS } from "../../api/core/kinds.ts";
 import { keyOf } from "../../api/core/meta.ts";
 import type { PodObject } from "../../api/core/pod.ts";
-import { hasStatus } from "../../kube/api-server.ts";
+import { type ApiError, hasStatus } from "../../kube/api-server.ts";
 import { tolerates } from "../../model/taints.ts";
 import { concurrently } from "../concurrently.ts";
 import type { Context } from "../context.ts";
@@ -9,7 +9,7 @@ import { isUnbound } from "../pod-state.ts";
 import { update } from "../writes.ts";
 import { steeringTaint } from "./taint.ts";
 
-const CONCURRENT_PATCHES = 4;
+const CONCURRENT_PATCHES = 2;
 
 export function isLetIn(pod: PodObject, claimName: string): boolean {
   return tolerates(pod.spec.tolerations ?? [], steeringTaint(claimName));
@@ -35,10 +35,15 @@ export async function letIn(
           : undefined,
       );
     } catch (error) {
-      const refused = hasStatus(error, 400, 403, 405, 422) || (hasStatus(error, 500) && /webhook/.test(error.message));
-      if (!refused) throw error;
+      if (!isRefusal(error)) throw error;
       refusal = `a toleration could not be added to Pod ${keyOf(pod.metadata)}: ${error.message}`;
     }
   });
   return refusal;
+}
+
+function isRefusal(error: unknown): error is ApiError {
+  // Our own fence answers with a 403 too, while the Lease is in doubt.
+  if (hasStatus(error, 403)) return !error.message.startsWith("not sent:");
+  return hasStatus(error, 400, 405, 422) || (hasStatus(error, 500) && /webhook/.test(error.message));
 }
