@@ -25,6 +25,7 @@ export class Market {
   readonly #environment: Environment;
   readonly #platform: Platform;
   readonly #withReservations = new WeakMap<readonly InstanceType[], { key: string; types: InstanceType[] }>();
+  readonly #resolved = new WeakMap<Ec2NodeClassObject, { imageVersion: number; status: Ec2NodeClassStatus }>();
   /** Launches whose records are not written yet. */
   readonly #promised: string[] = [];
 
@@ -35,9 +36,18 @@ export class Market {
 
   /** Every selector finds something: a subnet in each zone, one security group and an image per architecture. */
   resolve(nodeClass: Ec2NodeClassObject): Ec2NodeClassStatus {
+    const { imageVersion } = this.#environment.behaviour;
+    const known = this.#resolved.get(nodeClass);
+    if (known?.imageVersion === imageVersion) return known.status;
+    const status = this.#statusOf(nodeClass);
+    this.#resolved.set(nodeClass, { imageVersion, status });
+    return status;
+  }
+
+  #statusOf(nodeClass: Ec2NodeClassObject): Ec2NodeClassStatus {
     const { name } = nodeClass.metadata;
-    const offerings = this.#platform.instanceTypes(this.#platform.defaultNodeClass).flatMap((type) => type.offerings);
-    const zones = nodeClass.status?.subnets?.map(({ zone }) => zone) ?? offerings.map(({ zone }) => zone);
+    const places = nodeClass.status?.subnets ?? this.#platform.instanceTypes(nodeClass).flatMap((type) => type.offerings);
+    const zones = places.map(({ zone }) => zone);
     return {
       subnets: [...new Set(zones)].sort().map((zone) => ({ id: `subnet-${hexOf(zone)}`, zone })),
       securityGroups: [{ id: `sg-${hexOf(name)}`, name }],

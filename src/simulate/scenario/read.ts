@@ -28,6 +28,8 @@ export interface ReadOptions {
 const USUAL_START_MILLIS = Date.UTC(2026, 2, 2);
 const HOUR_MILLIS = 3_600_000;
 const LONGEST_MILLIS = 1100 * DAY_MILLIS;
+/** The one simulated scheduler serves every pod, and nothing would ever lift a gate. */
+const UNGATED = { schedulerName: undefined, schedulingGates: undefined };
 const UNNAMED = { apiVersion: SCENARIO_API_VERSION, kind: SCENARIO_KIND, metadata: { name: "steady-demand" } };
 
 /** Reads manifests among which may be one Scenario. Without one, demand stays as the manifests have it for a day. */
@@ -50,7 +52,7 @@ export async function readScenario(
   const platform = await options.platformFor(manifests);
   const warnings = [...manifests.warnings];
   const admit = createAdmission(manifests.objects, warnings);
-  const objects = prepareObjects(manifests.objects, admit);
+  const objects = prepareObjects(manifests.objects, (pod, owner) => ({ ...admit(pod, owner), ...UNGATED }));
   checkSize(objects, manifests);
 
   const tasks = await readTasks(spec, beside, refuse);

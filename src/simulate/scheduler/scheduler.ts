@@ -12,6 +12,8 @@ import { bestNode } from "./scores.ts";
 import { NodeInfo, Placements, type PodInfo, podInfo } from "./state.ts";
 import { provisionVolumes, volumeFilters } from "./volumes.ts";
 
+const DEFAULT_SCHEDULER = "default-scheduler";
+
 /** Why a pod that found no node may find one now. */
 type Wait = "ForANode" | "ForAnyChange";
 
@@ -121,6 +123,7 @@ export class Scheduler {
     for (const pod of [...this.#unbound.values()].sort((a, b) => b.shape.priority - a.shape.priority)) {
       const { metadata, spec } = pod.object;
       if (spec.schedulingGates?.length || spec.resourceClaims?.length || metadata.deletionTimestamp) continue;
+      if ((spec.schedulerName ?? DEFAULT_SCHEDULER) !== DEFAULT_SCHEDULER) continue;
       const pinned = nodeNameOf(pod.object);
       if (pinned)
         this.#try(
