@@ -24,14 +24,23 @@ function week(): Source {
     const requests = { cpu: `${millicores}m`, memory: `${millicores * pick(random, [2, 4, 4, 8])}Mi` };
     const labels = { app: `service-${index}` };
     const rule = { topologyKey: "topology.kubernetes.io/zone", maxSkew: 1, whenUnsatisfiable: "DoNotSchedule" };
-    const topologySpreadConstraints = random() < 0.4 ? [{ ...rule, labelSelector: { matchLabels: labels } }] : undefined;
-    const template = { metadata: { labels }, spec: { containers: [{ name: "main", resources: { requests } }], topologySpreadConstraints } };
+    const topologySpreadConstraints =
+      random() < 0.4 ? [{ ...rule, labelSelector: { matchLabels: labels } }] : undefined;
+    const template = {
+      metadata: { labels },
+      spec: { containers: [{ name: "main", resources: { requests } }], topologySpreadConstraints },
+    };
     const spec = { replicas: randomInteger(random, 2, 26), selector: { matchLabels: labels }, template };
     return { apiVersion: "apps/v1", kind: "Deployment", metadata: { name: labels.app }, spec };
   });
   const curves = services
     .filter((_, index) => index % 3 === 0)
-    .map(({ metadata, spec }) => ({ workload: metadata.name, replicas: TRAFFIC.map((share) => Math.ceil(share * spec.replicas)), step: "1h", weekend: 0.7 }));
+    .map(({ metadata, spec }) => ({
+      workload: metadata.name,
+      replicas: TRAFFIC.map((share) => Math.ceil(share * spec.replicas)),
+      step: "1h",
+      weekend: 0.7,
+    }));
   const requirements = [
     { key: "karpenter.sh/capacity-type", operator: "In", values: ["on-demand"] },
     { key: "kubernetes.io/arch", operator: "In", values: ["amd64"] },
@@ -41,14 +50,23 @@ function week(): Source {
   const nodeClassRef = { group: "karpenter.k8s.aws", kind: "EC2NodeClass", name: "default" };
   const documents = [
     { apiVersion: "tenon.sh/v1alpha1", kind: "Scenario", metadata: { name: "week" }, spec: { duration: "7d", curves } },
-    { apiVersion: "karpenter.sh/v1", kind: "NodePool", metadata: { name: "default" }, spec: { template: { spec: { nodeClassRef, requirements } } } },
+    {
+      apiVersion: "karpenter.sh/v1",
+      kind: "NodePool",
+      metadata: { name: "default" },
+      spec: { template: { spec: { nodeClassRef, requirements } } },
+    },
     ...services,
   ];
   return { file: "week", text: documents.map((document) => JSON.stringify(document)).join("\n") };
 }
 
 /** Prints a row for each set-up. False where one took longer than the target. */
-async function measure(sources: readonly Source[], names: readonly (typeof SETUP_NAMES)[number][], targetSeconds: number): Promise<boolean> {
+async function measure(
+  sources: readonly Source[],
+  names: readonly (typeof SETUP_NAMES)[number][],
+  targetSeconds: number,
+): Promise<boolean> {
   const { scenario, platform } = await readScenario(sources, { platformFor: () => ec2Platform() });
   const took = new Map<string, { seconds: number; cpuSeconds: number }>();
   let since = { millis: performance.now(), cpu: process.cpuUsage() };
@@ -63,7 +81,16 @@ async function measure(sources: readonly Source[], names: readonly (typeof SETUP
     const { seconds = 0, cpuSeconds = 0 } = took.get(setup) ?? {};
     const { cost, meanNodes, podsCreated, podsNeverPlaced, evictions } = summary;
     const times = { seconds: Number(seconds.toFixed(1)), cpuSeconds: Number(cpuSeconds.toFixed(1)), targetSeconds };
-    return { scenario: scenario.name, setup, ...times, cost: Math.round(cost), meanNodes: Math.round(meanNodes), podsCreated, podsNeverPlaced, evictions };
+    return {
+      scenario: scenario.name,
+      setup,
+      ...times,
+      cost: Math.round(cost),
+      meanNodes: Math.round(meanNodes),
+      podsCreated,
+      podsNeverPlaced,
+      evictions,
+    };
   });
   console.table(rows);
   return rows.every(({ seconds }) => seconds < targetSeconds);
@@ -75,7 +102,8 @@ if (wanted.includes("week")) results.push(await measure([week()], ["node-pools"]
 if (wanted.includes("trace") && existsSync(TRACE)) {
   const sources = await readSources([fileURLToPath(new URL("scenarios/alibaba-2023.yaml", import.meta.url))]);
   results.push(await measure(sources, SETUP_NAMES, 60));
-} else if (wanted.includes("trace")) console.log("Skipped the trace: ../shared/data/alibaba-2023-pods.csv is not there.");
+} else if (wanted.includes("trace"))
+  console.log("Skipped the trace: ../shared/data/alibaba-2023-pods.csv is not there.");
 if (results.includes(false)) {
   console.log("A run took longer than its target.");
   process.exitCode = 1;

@@ -45,7 +45,7 @@ function overview({ summary, series }: SimulationResult): string[] {
     ...(limits.length > 0 ? [["Limit", `${limits.join(", then ")} nodes: ${atLimit}, and ${over}`]] : []),
     [
       "Pending",
-      `${formatCount(podsDelayed)} of ${plural(summary.podsCreated, "new pod")} waited for a node, at most ${formatSpan(waits.max)}${unplaced}`,
+      `${formatCount(podsDelayed)} of ${plural(summary.podsCreated, "new pod")} waited over 5s for a node, at most ${formatSpan(waits.max)}${unplaced}`,
     ],
     ["Evictions", formatCount(summary.evictions)],
   ];

@@ -25,7 +25,7 @@ export interface SimulationSummary {
   readonly launchesOverLimit: number;
   readonly secondsAtLimit: number;
   readonly podsCreated: number;
-  /** Pods that found no node at once. */
+  /** Pods that were pending for more than 5 seconds. */
   readonly podsDelayed: number;
   /** Pods that were still pending when they were deleted, or at the end. */
   readonly podsNeverPlaced: number;

@@ -15,7 +15,13 @@ import { describeWithControlPlane } from "./support/programs.ts";
 import { installTenon, startTenon } from "./support/tenon.ts";
 
 const platform = ec2Platform();
-const SIZES = [["250m", "512Mi"], ["500m", "2Gi"], ["1", "2Gi"], ["1", "6Gi"], ["2", "4Gi"]];
+const SIZES = [
+  ["250m", "512Mi"],
+  ["500m", "2Gi"],
+  ["1", "2Gi"],
+  ["1", "6Gi"],
+  ["2", "4Gi"],
+];
 const QUIET_MILLIS = 60_000;
 
 const services = times(10, (index) => {
@@ -27,14 +33,21 @@ const requirements = [
   requirement("karpenter.k8s.aws/instance-category", "In", "c", "m", "r"),
   requirement("karpenter.k8s.aws/instance-cpu", "In", "2", "4", "8", "16"),
 ];
-const pool = nodePool({ types: null, requirements, disruption: { consolidateAfter: "0s", budgets: [{ nodes: "100%" }] } });
+const pool = nodePool({
+  types: null,
+  requirements,
+  disruption: { consolidateAfter: "0s", budgets: [{ nodes: "100%" }] },
+});
 const objects = [nodeClass(), pool, daemonSet("agent", "100m", { tolerations: [{ operator: "Exists" }] }), ...services];
 
 async function simulatedCosts() {
   const events = services.map(({ metadata }) => ({ at: "10m", scale: { workload: metadata.name, replicas: 6 } }));
   const cloud = { bootTime: "2s", terminationTime: "1s", podStartTime: "0s", podStopTime: "0s" };
   const spec = { duration: "20m", warmUp: "0s", cloud, events };
-  const documents = [{ apiVersion: "tenon.sh/v1alpha1", kind: "Scenario", metadata: { name: "halved" }, spec }, ...objects];
+  const documents = [
+    { apiVersion: "tenon.sh/v1alpha1", kind: "Scenario", metadata: { name: "halved" }, spec },
+    ...objects,
+  ];
   const source = { file: "halved.json", text: documents.map((each) => JSON.stringify(each)).join("\n") };
   const { scenario } = await readScenario([source], { platformFor: () => platform });
   const { series } = await simulateOne(scenario, { platform, settings: DEFAULT_SETTINGS });
@@ -68,7 +81,9 @@ describeWithControlPlane("the simulator and a real control plane", () => {
     for (const { metadata } of services) await plane.api.patch(DEPLOYMENTS, metadata, { spec: { replicas: 6 } });
     real.push(await settledCost(plane, 60, tenon));
 
-    console.log(`dollars an hour: simulated ${simulated.join(", ")}; real ${real.map((cost) => cost.toFixed(4)).join(", ")}`);
+    console.log(
+      `dollars an hour: simulated ${simulated.join(", ")}; real ${real.map((cost) => cost.toFixed(4)).join(", ")}`,
+    );
     for (const [phase, cost] of real.entries()) expect(Math.abs(simulated[phase] / cost - 1)).toBeLessThan(0.03);
   });
 });

@@ -11,6 +11,7 @@ import type { Clock } from "../../runtime/clock.ts";
 import { type Log, messageOf } from "../../runtime/log.ts";
 import { createWorkQueue } from "../../runtime/work-queue.ts";
 import type { Platform } from "../../snapshot/platform.ts";
+import { imageFor } from "../aws/image-choice.ts";
 import {
   type Cloud,
   CloudError,
@@ -172,7 +173,9 @@ export class SimulatedCloud implements Cloud {
     for (const choice of request.choices) {
       const refusal = this.#market.refusal(choice);
       if (!refusal)
-        return this.#market.holding(choice.offering, () => this.#records.create(this.#machine(id, request, choice)));
+        return this.#market.holding(id, choice.offering, () =>
+          this.#records.create(this.#machine(id, request, choice)),
+        );
       soldOut.push(refusal);
     }
     throw new CloudError("SoldOut", `all ${soldOut.length} offerings that were asked for are sold out`, { soldOut });
@@ -194,7 +197,9 @@ export class SimulatedCloud implements Cloud {
       instanceType: real.name,
       zone,
       capacityType,
-      imageId: this.#market.imageId(nodeClass, real.labels[ARCH_LABEL]),
+      imageId:
+        imageFor(nodeClass.status?.amis ?? [], real.labels)?.id ??
+        this.#market.imageId(nodeClass, real.labels[ARCH_LABEL]),
       reservationId: reservation?.id,
       addresses: [id.replace("i-", "sim-"), "127.0.0.1"],
     };

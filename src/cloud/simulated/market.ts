@@ -26,8 +26,8 @@ export class Market {
   readonly #platform: Platform;
   readonly #withReservations = new WeakMap<readonly InstanceType[], { key: string; types: InstanceType[] }>();
   readonly #resolved = new WeakMap<Ec2NodeClassObject, { imageVersion: number; status: Ec2NodeClassStatus }>();
-  /** Launches whose records are not written yet. */
-  readonly #promised: string[] = [];
+  /** The reservations of instances whose records are being written, by instance. */
+  readonly #promised = new Map<string, string | undefined>();
 
   constructor(environment: Environment, platform: Platform) {
     this.#environment = environment;
@@ -46,7 +46,8 @@ export class Market {
 
   #statusOf(nodeClass: Ec2NodeClassObject): Ec2NodeClassStatus {
     const { name } = nodeClass.metadata;
-    const places = nodeClass.status?.subnets ?? this.#platform.instanceTypes(nodeClass).flatMap((type) => type.offerings);
+    const places =
+      nodeClass.status?.subnets ?? this.#platform.instanceTypes(nodeClass).flatMap((type) => type.offerings);
     const zones = places.map(({ zone }) => zone);
     return {
       subnets: [...new Set(zones)].sort().map((zone) => ({ id: `subnet-${hexOf(zone)}`, zone })),
@@ -91,17 +92,17 @@ export class Market {
   }
 
   /** Keeps the offering's place in its reservation while the instance is being recorded. */
-  async holding<T>({ reservation }: Offering, record: () => Promise<T>): Promise<T> {
-    if (!reservation) return record();
-    this.#promised.push(reservation.id);
-    return record().finally(() => this.#promised.splice(this.#promised.indexOf(reservation.id), 1));
+  async holding<T>(id: string, { reservation }: Offering, record: () => Promise<T>): Promise<T> {
+    this.#promised.set(id, reservation?.id);
+    return record().finally(() => this.#promised.delete(id));
   }
 
   #roomIn(id: string): number {
     const { behaviour, records } = this.#environment;
-    const users = [...this.#promised, ...records.live().map(({ instance }) => instance.reservationId)];
+    const users = new Map(this.#promised);
+    for (const record of records.live()) users.set(record.id, record.instance.reservationId);
     const count = behaviour.reservations.find((reservation) => reservation.id === id)?.count ?? 0;
-    return Math.max(count - users.filter((used) => used === id).length, 0);
+    return Math.max(count - [...users.values()].filter((used) => used === id).length, 0);
   }
 }
 

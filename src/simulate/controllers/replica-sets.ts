@@ -1,8 +1,9 @@
 import { PODS, REPLICA_SETS } from "../../api/core/kinds.ts";
+import { controllerOf } from "../../api/core/meta.ts";
 import type { PodObject } from "../../api/core/pod.ts";
 import type { WorkloadObject } from "../../api/core/workload.ts";
 import type { Store } from "../api/store.ts";
-import { control, isActive, isReady, podFrom, setStatus } from "./owners.ts";
+import { adoptPods, control, isActive, isReady, podFrom, setStatus } from "./owners.ts";
 import type { Rounds } from "./rounds.ts";
 
 const DELETION_COST_ANNOTATION = "controller.kubernetes.io/pod-deletion-cost";
@@ -12,6 +13,7 @@ export function controlReplicaSets(store: Store, rounds: Rounds): void {
 }
 
 function reconcile(store: Store, set: WorkloadObject): void {
+  if (!set.status && !store.hasUid(controllerOf(set)?.uid)) adoptPods(store, set);
   const active = store.dependentsOf(set, PODS).filter(isActive);
   const missing = (set.spec.replicas ?? 1) - active.length;
   for (let made = 0; made < missing; made++) store.create(podFrom(set));

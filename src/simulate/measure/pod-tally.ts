@@ -6,6 +6,9 @@ import { JOBS } from "../controllers/jobs.ts";
 import type { SimulationSummary, WorkloadOutcome } from "../result.ts";
 import { rounded } from "./gauges.ts";
 
+/** A pod that is steered to a waiting node takes a moment too. */
+const NOTICEABLE_WAIT_SECONDS = 5;
+
 type Outcome = { -readonly [Field in keyof WorkloadOutcome]: WorkloadOutcome[Field] };
 type PodSummary = Pick<
   SimulationSummary,
@@ -59,7 +62,7 @@ export class PodTally {
     workloads.sort((a, b) => b.evictions - a.evictions || b.pendingSeconds - a.pendingSeconds);
     const summary = {
       podsCreated: waits.length,
-      podsDelayed: waits.filter((wait) => wait > 0).length,
+      podsDelayed: waits.filter((wait) => wait > NOTICEABLE_WAIT_SECONDS).length,
       podsNeverPlaced: this.#neverPlaced,
       pendingSeconds: { mean, p50: percentile(0.5), p95: percentile(0.95), max: percentile(1) },
       evictions: workloads.reduce((sum, { evictions }) => sum + evictions, 0),

@@ -18,6 +18,7 @@ import { demandOf } from "../../manifests/complete/demand.ts";
 import { CRON_JOBS, identityOf, JOBS, ofKind, REPLICATION_CONTROLLERS } from "../../manifests/kinds.ts";
 import { selects } from "../../model/requirements.ts";
 import { isFinished, readPod } from "../../snapshot/read-pod.ts";
+import { ownedBy } from "../controllers/owners.ts";
 
 const LASTING_WORKLOADS = [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, REPLICA_SETS];
 
@@ -47,7 +48,7 @@ export function prepareObjects(given: readonly KubeObject[], admit: Admit): Kube
     const placed = { ...pod, spec: admit(pod.spec, pod) };
     return nodeNames.has(pod.spec.nodeName ?? "") ? { status: { phase: "Pending" }, ...placed } : unbound(placed);
   });
-  return withVolumeClaims([...objects, ...standInControllers(live, objects), ...live]);
+  return withVolumeClaims([...objects, ...withControllers(live, objects)]);
 }
 
 export function unbound({ apiVersion, kind, metadata, spec }: PodObject): PodObject {
@@ -83,7 +84,8 @@ function admitted(object: KubeObject, admit: Admit): KubeObject & { spec?: objec
   return hasTemplate ? { ...object, spec: inTemplate((object as WorkloadObject).spec) } : object;
 }
 
-function standInControllers(pods: readonly PodObject[], objects: readonly KubeObject[]): WorkloadObject[] {
+/** The pods, after stand-ins for the controllers that are missing. */
+function withControllers(pods: readonly PodObject[], objects: readonly KubeObject[]): KubeObject[] {
   const workloads = LASTING_WORKLOADS.flatMap((kind) => ofKind(kind, objects)).map((workload) => ({
     namespace: workload.metadata.namespace,
     // A DaemonSet selects as a Deployment does.
@@ -101,13 +103,21 @@ function standInControllers(pods: readonly PodObject[], objects: readonly KubeOb
     families.set(key, family);
   }
   const taken = new Set(objects.map(identityOf));
-  return [...families].map(([key, family]) => {
+  const owners = new Map<PodObject, WorkloadObject>();
+  const standIns = [...families].map(([key, family]) => {
     const kind = key.startsWith(`${DAEMON_SETS.kind}/`) ? DAEMON_SETS : REPLICA_SETS;
     const workload = standIn(kind, key.slice(key.lastIndexOf("/") + 1), family);
     while (taken.has(identityOf(workload))) workload.metadata.name += "-x";
     taken.add(identityOf(workload));
+    workload.metadata.uid = `stand-in/${key}`;
+    for (const pod of family) owners.set(pod, workload);
     return workload;
   });
+  const owned = pods.map((pod) => {
+    const owner = owners.get(pod);
+    return owner ? { ...pod, metadata: { ...pod.metadata, ownerReferences: ownedBy(owner) } } : pod;
+  });
+  return [...standIns, ...owned];
 }
 
 function standIn(kind: Kind, name: string, family: readonly PodObject[]): WorkloadObject {
@@ -124,7 +134,7 @@ function standIn(kind: Kind, name: string, family: readonly PodObject[]): Worklo
     metadata: { name, namespace: metadata.namespace },
     spec: {
       replicas: kind === DAEMON_SETS ? undefined : family.length,
-      selector: { matchLabels: labels },
+      // No selector: labels that its pods share may be those of other pods too, which it must not adopt.
       template: {
         metadata: { labels, annotations: metadata.annotations },
         spec: { ...spec, affinity, nodeName: undefined },
