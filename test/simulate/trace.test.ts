@@ -38,6 +38,7 @@ describe("a trace reads the same", () => {
       "with a title and empty rows",
       `Pods, March\n\n${HEADER}\n,,,,\na,0,3600,1.5,2048\n\n${HEADER}\nb,86400,88200,0.25,512\n`,
     ],
+    ["with a row of totals", `${HEADER}\na,0,3600,1.5,2048\nb,86400,88200,0.25,512\nTotal,86400,91800,1.75,2560`],
     ["with quantities", `${HEADER}\na,0,3600,1500m,2Gi\nb,86400,88200,250m,512 MiB\n`],
     ["in seconds since 1970", `${HEADER}\na,1772409600,1772413200,1.5,2048\nb,1772496000,1772497800,0.25,512\n`],
     ["with zones", dated("2026-03-12T23:30:00Z", "2026-03-13T01:30:00+01:00", "2026-03-13 23:30", "2026-03-14")],
@@ -72,6 +73,7 @@ test.each([
   [`${HEADER}\na,0,60,1,5,512`, "pods.csv:2: has 6 cells, but the header has 5"],
   ["name,start,end,cpu,memory_mb\na,0,60,1,512", "the header has no column memory_mib\n  Did you mean memory_mb?"],
   [`${HEADER}\na,0,60,4000,512`, "Set the trace's units.cpu to m"],
+  [`${HEADER}\na,46083.25,46083.5,1,512`, "look like a spreadsheet's day numbers"],
   [HEADER, "has no row below its header"],
 ])("%j is refused with its cause", (text, message) => expect(() => read(text)).toThrow(message));
 

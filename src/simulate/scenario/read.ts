@@ -30,13 +30,17 @@ const HOUR_MILLIS = 3_600_000;
 const LONGEST_MILLIS = 1100 * DAY_MILLIS;
 /** The one simulated scheduler serves every pod, and nothing would ever lift a gate. */
 const UNGATED = { schedulerName: undefined, schedulingGates: undefined };
+/** A slip in the kind is better reported by the schema than as an unknown object. */
+const MEANS_SCENARIO = /kind["']?\s*:\s*["']?scenario\b/i;
 const UNNAMED = { apiVersion: SCENARIO_API_VERSION, kind: SCENARIO_KIND, metadata: { name: "steady-demand" } };
 
 /** Reads manifests among which may be one Scenario. Without one, demand stays as the manifests have it for a day. */
 export async function readScenario(
-  sources: readonly Source[],
+  given: readonly Source[],
   options: ReadOptions,
 ): Promise<{ scenario: Scenario; platform: Platform }> {
+  // Documents are cut apart at line feeds.
+  const sources = given.map((source) => ({ ...source, text: source.text.replace(/\r(?!\n)/g, "\n") }));
   const document = findScenario(sources);
   const problems: Problem[] = [];
   const { name, spec } = check(document);
@@ -46,7 +50,7 @@ export async function readScenario(
   const beside = (path: string): string =>
     isAbsolute(path) ? path : join(dirname(document?.piece.source.file ?? "."), path);
   const others = (await readSources(spec.manifests.map(beside))).filter(
-    ({ text }) => !sources.some((given) => given.text === text),
+    ({ text }) => !sources.some((source) => source.text === text),
   );
   const manifests = parseManifests([...others, ...sources.map((source) => withoutDocument(source, document))]);
   const platform = await options.platformFor(manifests);
@@ -88,6 +92,12 @@ export async function readScenario(
     warmUpMillis: spec.warmUp ?? HOUR_MILLIS,
     spotLifetimeMillis: spotLifetime,
   };
+  if (objects.length + changes.length === 0) {
+    throw new InputError({
+      message: "there is nothing to simulate",
+      fix: "Give workloads, a cluster dump or a trace.",
+    });
+  }
   changes.sort((a, b) => a.atMillis - b.atMillis);
   return { platform, scenario: { name, seed, ...times, objects, changes, cloud, machinePools, warnings } };
 }
@@ -95,9 +105,9 @@ export async function readScenario(
 function findScenario(sources: readonly Source[]): Document | undefined {
   // Faults of syntax are reported when the manifests are read.
   const [first, second] = sources
-    .filter(({ text }) => text.includes(SCENARIO_KIND))
+    .filter(({ text }) => MEANS_SCENARIO.test(text))
     .flatMap((source) => documentsOf(source, []))
-    .filter(({ value }) => (value as KubeObject).kind === SCENARIO_KIND);
+    .filter(({ value }) => MEANS_SCENARIO.test(`kind: ${(value as KubeObject).kind}`));
   if (!second) return first;
   throw new InputError(located(second, { path: [], message: "is a second Scenario", fix: "Run one at a time." }));
 }

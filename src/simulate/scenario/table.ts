@@ -15,12 +15,14 @@ interface Parsed {
 }
 
 const DELIMITERS = [",", ";", "\t", "|"];
+/** A comment, a Markdown fence or a spreadsheet's totals. */
+const NOT_DATA = /^(# |```|(grand )?(totals?|sum):?$)/i;
 const MOST_LINES_ABOVE_HEADER = 50;
 
 /** Letter case, and what stands between words, make no difference. */
 function normalised(name: string): string {
   return name
-    .normalize("NFC")
+    .normalize("NFKC")
     .toLowerCase()
     .replace(/[\s_-]+/g, "");
 }
@@ -32,7 +34,8 @@ function parseRows(text: string, options: Options): Parsed[] {
     ...lenient,
     ...options,
     on_record: (cells, { lines }) => {
-      if (cells.some((cell) => cell.trim())) rows.push({ line: lines, cells: cells.map((cell) => cell.trim()) });
+      if (cells.some((cell) => cell.trim()))
+        rows.push({ line: lines, cells: cells.map((cell) => cell.normalize("NFKC").trim()) });
       return null;
     },
   });
@@ -65,7 +68,7 @@ function findHeader({ file, text }: Source, columns: readonly string[]): Parsed 
   throw new InputError({ file, line, message: `the header has no column ${missing.join(", ")}`, fix });
 }
 
-/** The rows below the header. Titles above it, empty rows, comments and repeats of the header are passed over. */
+/** The rows below the header. Titles above it, empty rows, totals and repeats of the header are passed over. */
 export function readTable(source: Source, columns: readonly string[]): { rows: Row[]; delimiter: string } {
   const { file, text } = source;
   const { delimiter, ...header } = findHeader(source, columns);
@@ -83,7 +86,9 @@ export function readTable(source: Source, columns: readonly string[]): { rows: R
     });
   }
   const isData = ({ line, cells }: Parsed): boolean =>
-    line > header.line && !cells[0]?.startsWith("# ") && cells.some((cell, at) => cell !== header.cells[at]);
+    line > header.line &&
+    !NOT_DATA.test(cells.find(Boolean) ?? "") &&
+    cells.some((cell, at) => cell !== header.cells[at]);
   const rows = parsed.filter(isData).map(({ line, cells }): Row => {
     if (cells.slice(names.length).some(Boolean)) {
       const message = `has ${cells.length} cells, but the header has ${names.length}`;

@@ -31,6 +31,8 @@ const MEMORY_UNITS = { bytes: 1, k: 1e3, M: 1e6, G: 1e9, Ki: 2 ** 10, Mi: 2 ** 2
 const NO_VALUE = /^(|-|n\/?a|null|none)$/i;
 /** No trace is like this; one that seems so was read in the wrong unit. */
 const IMPLAUSIBLE = { largestMemoryBelow: 2 ** 22, typicalMillicoresAbove: 400_000 };
+/** The years 2009 to 2050. */
+const SERIAL_DATES = { from: 40_000, until: 55_000 };
 
 /** `prefix` keeps the pods of several traces apart. */
 export function readTrace(source: Source, spec: TraceSpec, prefix: string): TracedTask[] {
@@ -60,6 +62,11 @@ export function readTrace(source: Source, spec: TraceSpec, prefix: string): Trac
     source,
     entries.map(({ requests }) => requests),
   );
+  if (spec.units.time === "s")
+    checkForSerialDates(
+      source,
+      entries.map(({ start }) => start / 1000),
+    );
   const origin = entries.reduce((earliest, { start }) => Math.min(earliest, start), Number.POSITIVE_INFINITY);
   const templates = new Map<string, PodTemplate>();
   return entries.map(({ row, start, runsForMillis, requests }, index) => {
@@ -67,7 +74,7 @@ export function readTrace(source: Source, spec: TraceSpec, prefix: string): Trac
     const template = templates.get(key) ?? templateOf(spec, requests);
     templates.set(key, template);
     const name = `${dnsName(named.name && row.cell(named.name)) || prefix}-${prefix.replace("trace", "")}${index}`;
-    const workload = dnsName(named.workload && row.cell(named.workload)) || prefix;
+    const workload = (named.workload && row.cell(named.workload).toLowerCase()) || prefix;
     return {
       atMillis: Math.round(start - origin),
       ref: { namespace: spec.namespace, name },
@@ -159,6 +166,14 @@ function checkUnits({ file }: Source, requests: readonly Record<string, number>[
       fix: "Set the trace's units.cpu to m if the column holds millicores.",
     });
   }
+}
+
+/** A spreadsheet may save a date as days since 1900, which would pass for seconds. */
+function checkForSerialDates({ file }: Source, starts: readonly number[]): void {
+  const { from, until } = SERIAL_DATES;
+  if (starts.every(Number.isInteger) || !starts.every((start) => start > from && start < until)) return;
+  const fix = "Set the trace's units.time to d, or save the columns as dates.";
+  throw new InputError({ file, message: "the times look like a spreadsheet's day numbers, not seconds", fix });
 }
 
 function templateOf(spec: TraceSpec, requests: Record<string, number>): PodTemplate {
