@@ -34,7 +34,7 @@ export function settleFully(start: Snapshot): { plan: Plan; end: Snapshot } {
     const { provisioning, disruption } = decision;
     if (step < mostSteps) {
       relaxations.push(...provisioning.relaxations);
-      if (rehearsal.play(decision) || rehearsal.abandonMoves()) continue;
+      if (rehearsal.play(decision) || rehearsal.abandonMoves() || rehearsal.ageLaunches()) continue;
       const nowMillis = nextWakeMillis(rehearsal.snapshot, start);
       if (nowMillis <= start.nowMillis + LONGEST_WAIT_MILLIS) {
         rehearsal.snapshot = { ...rehearsal.snapshot, nowMillis };

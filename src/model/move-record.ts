@@ -133,7 +133,9 @@ export function recordMove(move: Move, start: MoveStart): Map<string, string> {
   };
   const from = (name: string): typeof placed => placed.filter(({ pod }) => pod.nodeName === name);
   const onto = (name: string): typeof placed => launched.filter(({ node }) => node === name);
-  for (const name of move.victims) add(name, "Victim", from(name));
+  // Until a replacement that waits for its slot exists, only its victim can hold the places of pending pods.
+  const waiting = move.order === "DrainFirst" ? launched.filter(({ pod }) => pod.nodeName === undefined) : [];
+  for (const [index, name] of move.victims.entries()) add(name, "Victim", [...from(name), ...(index ? [] : waiting)]);
   for (const name of move.laterVictims) add(name, "LaterVictim", from(name));
   for (const name of replacements) add(name, "Replacement", onto(name));
   return values;

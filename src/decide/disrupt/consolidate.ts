@@ -6,7 +6,7 @@ import { type Candidate, namesOf, nodesOf, type Pass } from "./pass.ts";
 import { podsToMove, restartWeightOf, sumOf } from "./pods.ts";
 import { costOfNodes, isHome, OUT_OF_WORK, rehome } from "./rehome.ts";
 import { type Repack, repackNext } from "./repack.ts";
-import { judge, noSavingHold, requiredSaving } from "./worthwhile.ts";
+import { judge, noSavingHold, requiredSaving, YOUTH_MILLIS } from "./worthwhile.ts";
 
 /** Real packing ends about this far above the floor. */
 const PACKING_LOSS = 0.03;
@@ -45,7 +45,9 @@ function wasteful(pass: Pass, candidates: readonly Candidate[]): Candidate[] {
   const scored = candidates.flatMap((candidate, index) => {
     const { node } = candidate;
     const waste = costOfNodes(settings, [node]) - (worths[index] ?? 0) * (1 + PACKING_LOSS);
-    return waste > requiredSaving(settings, [node]) ? [{ candidate, score: waste / (1 + restartWeightOf(node)) }] : [];
+    return waste > requiredSaving(pass.actual, [node])
+      ? [{ candidate, score: waste / (1 + restartWeightOf(node)) }]
+      : [];
   });
   return scored.sort((a, b) => b.score - a.score).map(({ candidate }) => candidate);
 }
@@ -85,12 +87,12 @@ function consolidateSingly(pass: Pass, shunned: ReadonlySet<string>): void {
   const hopeful = candidates.flatMap((candidate) => {
     const { node } = candidate;
     const cost = costOfNodes(settings, [node]);
-    const most = cost - requiredSaving(settings, [node]);
+    const most = cost - requiredSaving(pass.actual, [node]);
     const beyond = podsBeyond(gaps, [node]);
     const floor = beyond.length === 0 ? 0 : floorOf(pass.view, beyond, most);
     if (beyond.length === 0 || floor < most)
       return [{ candidate, score: (cost - floor) / (1 + restartWeightOf(node)) }];
-    pass.keep(node, noSavingHold(settings, [node]));
+    pass.keep(node, noSavingHold(pass.actual, [node]));
     return [];
   });
   hopeful.sort((a, b) => b.score - a.score);
@@ -109,6 +111,9 @@ export function consolidate(pass: Pass): readonly string[] {
   const soon = pass.candidates().filter((candidate) => {
     const { node, pool } = candidate;
     const empty = podsToMove(node).length === 0;
+    if (!empty && consolidatableAtMillis(pool, node) < Infinity) pass.revisitAt(node.createdAtMillis + YOUTH_MILLIS);
+    // Once it has settled, it can take the pods of others.
+    pass.revisitAt(consolidatableAtMillis(pool, node));
     const hold = pass.holdOn(candidate, empty ? "Empty" : "Underutilized");
     const budget = empty && !hold ? pass.budget(pool, "Empty").hold : undefined;
     const reason = hold ?? budget;

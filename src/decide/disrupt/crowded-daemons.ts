@@ -1,3 +1,4 @@
+import { DISRUPTED_TAINT, LEAVING_TAINT } from "../../model/names.ts";
 import type { Node } from "../../model/node.ts";
 import type { DaemonSet } from "../../model/pod.ts";
 import { amountOf, type Resources, subtractResources, sumResources } from "../../model/resources.ts";
@@ -9,7 +10,9 @@ function findCrowded(daemonSets: readonly DaemonSet[], node: Node): string | und
     if (pod.role === "Daemon") running.set(`${pod.namespace}/${pod.owner?.name}`, pod.shape.requests);
   }
   let free = subtractResources(node.allocatable, node.requested);
-  for (const { id, pod } of daemonSetsOn(daemonSets, node)) {
+  // The taints of the move that this finding starts must not undo the finding.
+  const taints = node.taints.filter(({ key }) => key !== DISRUPTED_TAINT && key !== LEAVING_TAINT);
+  for (const { id, pod } of daemonSetsOn(daemonSets, { ...node, taints })) {
     const growth = subtractResources(pod.shape.requests, running.get(id) ?? {});
     free = subtractResources(free, growth);
     const lacking = Object.keys(growth).filter((name) => amountOf(growth, name) > 0 && amountOf(free, name) < 0);
@@ -18,7 +21,7 @@ function findCrowded(daemonSets: readonly DaemonSet[], node: Node): string | und
     const lower = node.pods.filter((other) => other.role === "Workload" && other.shape.priority < pod.shape.priority);
     const preemptible = sumResources(lower.map((other) => other.shape.requests));
     const short = lacking.find((name) => amountOf(free, name) + amountOf(preemptible, name) < 0);
-    // Where even an empty node of this kind could not hold it, it may hold nowhere: replacing nodes would never end.
+    // A device that the node lacks altogether is not a matter of room.
     const fitsAtAll = lacking.every((name) => amountOf(node.allocatable, name) > 0);
     if (short && fitsAtAll) return `it has too little ${short} left for DaemonSet ${id}`;
   }

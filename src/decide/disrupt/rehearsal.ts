@@ -12,6 +12,7 @@ import { scaleIn } from "../pools/scale-in.ts";
 import { type Arrivals, requestsOf, withArrivals, withNodes, withoutLeavingTaints } from "./fork.ts";
 import { podsToMove, sumOf } from "./pods.ts";
 import { underWay } from "./under-way.ts";
+import { YOUTH_MILLIS } from "./worthwhile.ts";
 
 /** Why and when a node went. */
 export interface Departure {
@@ -78,6 +79,17 @@ export class Rehearsal {
     const recorded = this.snapshot.nodes.filter(movePartOf);
     this.snapshot = withNodes(this.snapshot, new Set(recorded.map(({ name }) => name)), withoutRecord);
     return recorded.length > 0;
+  }
+
+  /** Lets the youth of the nodes that it launched pass, without moving the clock past anything else. */
+  ageLaunches(): boolean {
+    const createdAtMillis = this.snapshot.nowMillis - YOUTH_MILLIS;
+    const young = this.snapshot.nodes.filter(
+      (node) => this.launches.has(node.name) && node.createdAtMillis > createdAtMillis,
+    );
+    const names = new Set(young.map(({ name }) => name));
+    this.snapshot = withNodes(this.snapshot, names, (node) => ({ ...node, createdAtMillis }));
+    return names.size > 0;
   }
 
   #named(launches: readonly Launch[]): Launch[] {

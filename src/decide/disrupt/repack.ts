@@ -6,7 +6,7 @@ import { choiceCost } from "../pack/cost.ts";
 import { floorOf, gapsOn, podsBeyond } from "./appraise.ts";
 import { type Candidate, nodesOf, type Pass } from "./pass.ts";
 import { podsToMove, sumOf } from "./pods.ts";
-import { costOfNodes, rehome } from "./rehome.ts";
+import { costOfLaunches, costOfNodes, rehome } from "./rehome.ts";
 import { judge, requiredSaving, type Saving } from "./worthwhile.ts";
 
 /** Fewer pods pack worse. More make a move that takes long, and much to undo. */
@@ -16,6 +16,9 @@ const MOST_WAVES = 10;
 const FEW_NODES = 12;
 /** A node within this share of a launch's cost is as good as the launch. */
 const SAME_COST = 0.02;
+/** What a full search can be hoped to gain over a quick one, and how near the floor it is not worth making. */
+const MOST_IMPROVEMENT = 0.05;
+const NEAR_FLOOR = 0.01;
 
 export interface Repack extends Saving {
   readonly batch: readonly Candidate[];
@@ -68,10 +71,15 @@ function solve(
 ): Repack | Set<string | undefined> {
   const { view, actual } = pass;
   const victims = nodesOf(batch);
-  const most = costOfNodes(actual.settings, victims) - requiredSaving(actual.settings, victims);
+  const most = costOfNodes(actual.settings, victims) - requiredSaving(pass.actual, victims);
   const beyond = podsBeyond(gapsOn(view.nodes.filter(isHome)), victims);
-  if (beyond.length > 0 && floorOf(view, beyond, most) >= most) return new Set();
-  const plan = rehome(pass, { victims, canReceive: isHome });
+  const floor = beyond.length > 0 ? floorOf(view, beyond, most) : 0;
+  if (beyond.length > 0 && floor >= most) return new Set();
+  // Most tries on a settled cluster fail, and a quick plan shows that for a fraction of the work.
+  const quick = rehome(pass, { victims, canReceive: isHome, effort: "Quick" });
+  const cost = costOfLaunches(actual.settings, quick.launches);
+  const improvable = cost > floor * (1 + NEAR_FLOOR) && cost * (1 - MOST_IMPROVEMENT) < most;
+  const plan = improvable ? rehome(pass, { victims, canReceive: isHome }) : quick;
   const verdict = judge(actual, victims, plan);
   if ("problem" in verdict)
     return new Set(verdict.reason === "NoPlace" ? plan.unschedulable.map(({ pod }) => pod.nodeName) : []);
@@ -86,7 +94,7 @@ function spareLookalikes(pass: Pass, repack: Repack, isHome: (node: Node) => boo
   const gentler = solve(pass, rest, (node) => spared.has(node) || isHome(node));
   if (gentler instanceof Set) return repack;
   const forgone = repack.savingPerHour - gentler.savingPerHour;
-  return forgone < requiredSaving(pass.actual.settings, [...spared]) / 2 ? gentler : repack;
+  return forgone < requiredSaving(pass.actual, [...spared]) / 2 ? gentler : repack;
 }
 
 /** The best move for the head of the queue, and the nodes that were tried for it. */

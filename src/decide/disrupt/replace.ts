@@ -5,6 +5,7 @@ import type { Schedule } from "../../model/schedule.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { exceededBy } from "../limit/allowances.ts";
 import { provision } from "../provision.ts";
+import { gapsOn, podsBeyond } from "./appraise.ts";
 import { crowdedDaemon } from "./crowded-daemons.ts";
 import { drainFirstBlock } from "./drain-first.ts";
 import { driftOf } from "./drift.ts";
@@ -13,8 +14,8 @@ import { counted, type Hold, timeText } from "./hold.ts";
 import { type Candidate, namesOf, nodesOf, type Pass } from "./pass.ts";
 import { podBudgetHold } from "./pod-budgets.ts";
 import { podsToMove } from "./pods.ts";
-import { homelessHold, limitOn, OUT_OF_WORK, rehome, savingOf } from "./rehome.ts";
-import { drainFirstHold, replacementAllowances } from "./slots.ts";
+import { homelessHold, isHome, limitOn, OUT_OF_WORK, rehome, savingOf } from "./rehome.ts";
+import { drainFirstHold, isLimit, replacementAllowances } from "./slots.ts";
 
 /** Replacement starts this share of a node's life before its end, so that budgets can spread a fleet's over time. */
 const EXPIRY_LEAD_SHARE = 0.1;
@@ -114,6 +115,12 @@ function replaceOne(pass: Pass, each: Outdated): Hold | undefined {
   return block;
 }
 
+/** One node's wait for a slot is that of all the others whose pods plainly need a new node. */
+function keepInLine(pass: Pass, waiting: readonly Outdated[], hold: Hold): void {
+  const gaps = gapsOn(pass.view.nodes.filter((node) => isHome(pass, node)));
+  for (const { node, cause } of waiting) if (podsBeyond(gaps, [node]).length > 0) pass.keep(node, hold, cause);
+}
+
 /** Nodes that are replaced together are packed together, which costs less than one for one. */
 function replaceAll(pass: Pass, queue: readonly Outdated[], reason: Outdated["reason"]): void {
   let waiting = queue;
@@ -137,9 +144,12 @@ function replaceAll(pass: Pass, queue: readonly Outdated[], reason: Outdated["re
     } else {
       const hold = replaceOne(pass, first);
       if (hold) pass.keep(first.node, hold, first.cause);
-      // The same wait applies to the rest of the pool's nodes, unless their pods fit elsewhere; they get their turn.
-      if (hold?.passing) {
-        for (const { node, pool, cause } of waiting) if (pool === first.pool) pass.keep(node, hold, cause);
+      if (hold && isLimit(hold.reason) && drainFirstHold(pass, first.node, hold.reason)) {
+        keepInLine(
+          pass,
+          waiting.filter(({ pool }) => pool === first.pool),
+          hold,
+        );
       }
     }
     waiting = waiting.filter(({ node }) => !pass.isTaken(node.name) && !pass.kept.has(node.name));

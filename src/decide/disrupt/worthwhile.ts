@@ -9,13 +9,18 @@ import type { Settings } from "../../model/settings.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { choiceCost } from "../pack/cost.ts";
 import { poolOf } from "./eligibility.ts";
-import { type Hold, perMonth } from "./hold.ts";
+import { type Hold, perMonth, timeText } from "./hold.ts";
 import { podBudgetHold } from "./pod-budgets.ts";
 import { grouped, podsToMove, restartWeightOf, sumOf } from "./pods.ts";
 import { costOfLaunches, costOfNodes, homelessHold, savingOf } from "./rehome.ts";
 
-/** Each restart counts as this many dollars an hour of removed nodes: at a threshold of 5%, it must save 7 cents a month. */
-const RESTART_COST_PER_HOUR = 0.002;
+/**
+ * What the threshold is a share of: a multiple of the node's cost, and dollars an hour for each restart. At 5%, a
+ * restart must save 7 cents a month. A young node's pods have just been through one, and the demand that it was bought
+ * for is likely to change again before a small saving adds up to anything.
+ */
+const STAKES = { settled: { cost: 1, restart: 0.002 }, young: { cost: 3, restart: 0.02 } };
+export const YOUTH_MILLIS = 2 * 3_600_000;
 /** `Balanced`: a move must save at least this share of the pool's cost for each share of the pool that it disturbs. */
 const BALANCED_SCORE = 0.5;
 /** A spot node is traded for a cheaper one of its size only among this many types, or it would chase the scarcest. */
@@ -23,15 +28,23 @@ const FLEXIBLE_SPOT_TYPES = 15;
 const EPSILON = 1e-9;
 
 /** What a move with launches must save more than, in dollars an hour. */
-export function requiredSaving(settings: Settings, victims: readonly Node[]): number {
-  const restarts = sumOf(victims, restartWeightOf);
-  return settings.minSavingShare * (costOfNodes(settings, victims) + RESTART_COST_PER_HOUR * restarts) + EPSILON;
+export function requiredSaving({ settings, nowMillis }: Snapshot, victims: readonly Node[]): number {
+  const stake = sumOf(victims, (node) => {
+    const { cost, restart } = nowMillis < node.createdAtMillis + YOUTH_MILLIS ? STAKES.young : STAKES.settled;
+    return cost * costOfNodes(settings, [node]) + restart * restartWeightOf(node);
+  });
+  return settings.minSavingShare * stake + EPSILON;
 }
 
-export function noSavingHold(settings: Settings, victims: readonly Node[]): Hold {
-  const enough = perMonth(requiredSaving(settings, victims));
+export function noSavingHold(snapshot: Snapshot, victims: readonly Node[]): Hold {
+  const enough = perMonth(requiredSaving(snapshot, victims));
   const problem = `its pods do not all fit on other nodes, and no new nodes were found that save more than ${enough}`;
-  return { reason: "NoSaving", problem, fix: "Allow more instance types, or lower its pods' requests." };
+  const grownMillis = victims.reduce((last, node) => Math.max(last, node.createdAtMillis + YOUTH_MILLIS), 0);
+  const fix =
+    snapshot.nowMillis < grownMillis
+      ? `It is new: from ${timeText(grownMillis)} a smaller saving will do.`
+      : "Allow more instance types, or lower its pods' requests.";
+  return { reason: "NoSaving", problem, fix };
 }
 
 function balanceHold(snapshot: Snapshot, victims: readonly Node[], saving: number): Hold | undefined {
@@ -101,8 +114,8 @@ export function judge(snapshot: Snapshot, victims: readonly Node[], plan: Schedu
   const [homeless] = plan.unschedulable;
   if (homeless) return homelessHold(homeless);
   const savingPerHour = savingOf(settings, victims, plan.launches);
-  const required = requiredSaving(settings, victims);
-  if (plan.launches.length > 0 && savingPerHour <= required) return noSavingHold(settings, victims);
+  const required = requiredSaving(snapshot, victims);
+  if (plan.launches.length > 0 && savingPerHour <= required) return noSavingHold(snapshot, victims);
   const launches = within(settings, plan.launches, costOfNodes(settings, victims) - required);
   const hold =
     spotHold(settings, victims, launches) ??
