@@ -1,5 +1,6 @@
 import { NODES } from "../api/core/kinds.ts";
 import type { NodeObject, Taint } from "../api/core/node.ts";
+import { SCALING_IN_ANNOTATION } from "../api/machine-pools.ts";
 import { DISRUPTED_TAINT, NODE_POOL_LABEL, PLANNED_PODS_ANNOTATION } from "../api/names.ts";
 import { NODE_CLAIMS } from "../api/node-claim.ts";
 import { hasStatus } from "../kube/api-server.ts";
@@ -29,7 +30,10 @@ export async function* cleanUp(cluster: Cluster, karpenterIsActive: boolean): As
   function isOurs({ key }: Taint, { metadata, spec }: NodeObject): boolean {
     if (key !== DISRUPTED_TAINT) return key.startsWith("tenon.sh/");
     const leaves = metadata.deletionTimestamp !== undefined || deleting.has(spec?.providerID ?? "");
-    return !karpenterIsActive && !leaves && metadata.labels?.[NODE_POOL_LABEL] !== undefined;
+    if (leaves) return false;
+    // Karpenter never taints a machine pool's node.
+    if (metadata.annotations?.[SCALING_IN_ANNOTATION] !== undefined) return true;
+    return !karpenterIsActive && metadata.labels?.[NODE_POOL_LABEL] !== undefined;
   }
 
   async function clean(node: NodeObject | undefined, attempt: number): Promise<Taint[]> {
@@ -37,7 +41,10 @@ export async function* cleanUp(cluster: Cluster, karpenterIsActive: boolean): As
     const ours = all.filter((taint) => node && isOurs(taint, node));
     if (!node || ours.length === 0) return [];
     try {
-      const metadata = { resourceVersion: node.metadata.resourceVersion };
+      const annotations = ours.some(({ key }) => key === DISRUPTED_TAINT)
+        ? { [SCALING_IN_ANNOTATION]: null }
+        : undefined;
+      const metadata = { resourceVersion: node.metadata.resourceVersion, annotations };
       await cluster.patch(NODES, node.metadata, {
         metadata,
         spec: { taints: all.filter((taint) => !ours.includes(taint)) },
