@@ -14,10 +14,12 @@ cloud: aws
 dryRun: false
 logLevel: info
 
-# The names are those of Karpenter's chart. Empty ones keep Tenon's defaults.
+# But for region, the names are those of Karpenter's chart. Empty ones keep Tenon's defaults.
 settings:
   # Required on AWS.
   clusterName: ""
+  # Sets AWS_REGION, where EKS does not.
+  region: ""
   clusterEndpoint: ""
   clusterCABundle: ""
   interruptionQueue: ""

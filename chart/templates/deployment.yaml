@@ -7,6 +7,7 @@
 {{- $gates = append $gates (printf "%s=%v" (title $name) $on) }}
 {{- end }}
 {{- $env := dict
+  "AWS_REGION" $settings.region
   "BATCH_IDLE_DURATION" $settings.batchIdleDuration
   "BATCH_MAX_DURATION" $settings.batchMaxDuration
   "CLUSTER_CA_BUNDLE" $settings.clusterCABundle

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ObjectRef } from "../api/core/meta.ts";
 import type { LogLevel } from "../operate/logger.ts";
-import { type AwsFlags, addAwsOptions } from "./aws-options.ts";
+import { type AwsFlags, addAwsOptions, switchOption } from "./aws-options.ts";
 import {
   addClusterOptions,
   addPlatformOptions,
@@ -62,31 +62,32 @@ function parseWait(text: string): number {
   return parseDuration(text);
 }
 
-function parseSwitch(text: string): boolean {
-  if (!/^(true|false|1|0)$/i.test(text)) throw new InvalidArgumentError("Give true or false.");
-  return /^(true|1)$/i.test(text);
-}
-
-/** Commander takes a plain switch for on whenever its variable is set, even to `false`. */
-function switchOption(flag: string, description: string, variable: string): Option {
-  return new Option(`${flag} [boolean]`, description).env(variable).preset("true").argParser(parseSwitch);
+/** An empty value is the default, as charts set variables whether they are used or not. */
+function valued<T>(
+  flag: string,
+  description: string,
+  variable: string,
+  parse: (text: string) => T,
+  usual: string,
+): Option {
+  return new Option(flag, description)
+    .env(variable)
+    .argParser((text) => parse(text || usual))
+    .default(parse(usual), usual);
 }
 
 export function karpenterLeaseOption(): Option {
-  return new Option("--karpenter-lease <name>", "the Lease that shows Karpenter to be running")
-    .env("LEADER_ELECTION_NAME")
-    .argParser(parseName)
-    .default("karpenter-leader-election");
+  const description = "the Lease that shows Karpenter to be running";
+  return valued(
+    "--karpenter-lease <name>",
+    description,
+    "LEADER_ELECTION_NAME",
+    parseName,
+    "karpenter-leader-election",
+  );
 }
 
 function processOptions(): Option[] {
-  const valued = <T>(
-    flag: string,
-    description: string,
-    variable: string,
-    parse: (text: string) => T,
-    usual: string,
-  ): Option => new Option(flag, description).env(variable).argParser(parse).default(parse(usual), usual);
   return [
     valued(
       "--batch-idle-duration <duration>",

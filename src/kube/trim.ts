@@ -3,6 +3,7 @@ import type { NodeObject } from "../api/core/node.ts";
 import type { Container, ContainerStatus, PodObject, PodSpec } from "../api/core/pod.ts";
 import type { WorkloadObject } from "../api/core/workload.ts";
 import { kindId } from "../api/kind.ts";
+import { share } from "./share.ts";
 
 /** The fields to keep. `true` keeps one whole, and a list's shape is that of its items. */
 type Shape<T> = {
@@ -26,6 +27,11 @@ function withoutLargeAnnotations(annotations: StringMap): StringMap {
 function withoutLastApplied(annotations: StringMap): StringMap {
   const { [LAST_APPLIED]: _, ...others } = annotations;
   return others;
+}
+
+/** For a part that the replicas of a workload have in common. */
+function shared<T>(shape: Shape<Item<T>>): (value: T) => unknown {
+  return (value) => share(keep(value, shape));
 }
 
 const METADATA: Shape<ObjectMeta> = {
@@ -66,16 +72,16 @@ const CONTAINER: Shape<Container> = {
 const CONTAINER_STATUS: Shape<ContainerStatus> = { name: true, resources: true, allocatedResources: true };
 
 const POD_SPEC: Shape<PodSpec> = {
-  containers: CONTAINER,
-  initContainers: CONTAINER,
+  containers: shared(CONTAINER),
+  initContainers: shared(CONTAINER),
   resources: true,
   overhead: true,
   nodeName: true,
-  nodeSelector: true,
-  affinity: true,
+  nodeSelector: share,
+  affinity: share,
   // Whole, since a patch that adds one must repeat the others exactly.
-  tolerations: true,
-  topologySpreadConstraints: true,
+  tolerations: share,
+  topologySpreadConstraints: share,
   volumes: {
     name: true,
     persistentVolumeClaim: true,
@@ -96,14 +102,20 @@ const POD_SPEC: Shape<PodSpec> = {
 
 const POD: Shape<PodObject> = {
   ...OBJECT,
+  metadata: {
+    ...METADATA,
+    labels: share,
+    annotations: (annotations) => share(withoutLargeAnnotations(annotations)),
+    ownerReferences: share,
+  },
   spec: POD_SPEC,
   status: {
     phase: true,
-    conditions: CONDITION,
+    conditions: (conditions) => conditions.map(shared(CONDITION)),
     startTime: true,
     nominatedNodeName: true,
-    containerStatuses: CONTAINER_STATUS,
-    initContainerStatuses: CONTAINER_STATUS,
+    containerStatuses: shared(CONTAINER_STATUS),
+    initContainerStatuses: shared(CONTAINER_STATUS),
   },
 };
 
@@ -137,7 +149,7 @@ const SHAPES: ReadonlyMap<string, object> = new Map<string, object>([
 ]);
 const OTHER_METADATA: Shape<ObjectMeta> = { ...METADATA, annotations: withoutLastApplied };
 
-/** A copy with only the fields that `api/` declares. It may share parts with the original. */
+/** A copy with only the fields that `api/` declares. It may share parts with the original, and with other copies. */
 export function trim<T extends KubeObject>(object: T): T {
   const shape = SHAPES.get(kindId(object));
   return (shape ? keep(object, shape) : { ...object, metadata: keep(object.metadata, OTHER_METADATA) }) as T;

@@ -23,6 +23,8 @@ export interface Endpoint {
 
 /** Tokens and certificates are rotated on disk well before they expire. */
 const REREAD_MILLIS = 60_000;
+/** Long enough for a plugin that has a person sign in. */
+const LONGEST_PLUGIN_MILLIS = 120_000;
 
 /** Throws a `KubeconfigError` where no cluster is named. Opens no connection, and runs no credential plugin yet. */
 export function loadEndpoint(options: KubeconfigOptions = {}): Endpoint {
@@ -38,7 +40,7 @@ export function loadEndpoint(options: KubeconfigOptions = {}): Endpoint {
     const text = singleContext(target);
     if (library?.text !== text) library = { text, config: await parse(text) };
     const request: RequestOptions = {};
-    await library.config.applyToHTTPSOptions(request);
+    await withinTime(library.config.applyToHTTPSOptions(request));
     const certificates = [request.ca, request.cert, request.key].join("\n");
     if (pool?.certificates !== certificates) {
       // Requests under way finish on the old agent, which then closes their connections.
@@ -105,6 +107,14 @@ async function parse(text: string): Promise<KubeConfig> {
   const config = new KubeConfig();
   config.loadFromString(text);
   return config;
+}
+
+/** Every call waits for the credentials, so a plugin that hangs would stop them all for good. */
+function withinTime(plugin: Promise<void>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error("the credential plugin does not answer")), LONGEST_PLUGIN_MILLIS);
+    plugin.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }
 
 function retire(agent: Agent): void {

@@ -64,11 +64,19 @@ export function startProcess(command: string, args: readonly string[], env: Node
 }
 
 /** Gives standard output. Rejects, with standard error, where the program fails. */
-export function runProgram(command: string, args: readonly string[], input = "", env: NodeJS.ProcessEnv = {}) {
+export function runProgram(
+  command: string,
+  args: readonly string[],
+  input = "",
+  env: NodeJS.ProcessEnv = {},
+  cwd?: string,
+) {
   return new Promise<string>((done, fail) => {
-    const options = { env: { PATH: process.env.PATH, ...env }, maxBuffer: 2 ** 28, timeout: 300_000 };
+    const options = { env: { PATH: process.env.PATH, ...env }, cwd, maxBuffer: 2 ** 28, timeout: 500_000 };
     const child = execFile(command, args, options, (error, stdout, stderr) =>
-      error ? fail(new Error(`${command} ${args.join(" ")}: ${stderr || error.message}`)) : done(stdout),
+      error
+        ? fail(new Error(`${command} ${args.join(" ")}: ${stderr || error.message}`, { cause: { stdout } }))
+        : done(stdout),
     );
     child.stdin?.on("error", () => undefined).end(input);
   });
