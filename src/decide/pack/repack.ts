@@ -1,4 +1,3 @@
-import { Best } from "./best.ts";
 import { type LaunchBin, weightOf } from "./board.ts";
 import type { Demand } from "./demand.ts";
 import type { Balance } from "./fill.ts";
@@ -8,10 +7,15 @@ import { downsize } from "./top-up.ts";
 
 const BALANCES: readonly Balance[] = [[1.5, 1.5, 3], [1.15, 1.5, 3], [3], []];
 const MOST_NODES = 4;
-/** How far a repack's values are shaken, so that it does not find the same nodes again. */
-const SHAKE = 0.12;
-/** It gives up after this many fruitless repacks for each node of the plan. */
-const PATIENCE = 4;
+/** The most by which a repack's values are shaken, so that it does not find the same nodes again. */
+const SHAKE = 1;
+/** Keeps rounding from passing for a change in cost. */
+const SAME_COST = 1e-9;
+
+/** How many fruitless repacks in a row to bear. Few classes allow few packings, and small solves must stay quick. */
+function patienceFor(nodes: number, classes: number): number {
+  return nodes === 0 ? 0 : Math.max(2 * nodes, classes ** 2 / 2);
+}
 
 /** The same sequence on every run, so that the same input gives the same plan. */
 function shaker(): () => number {
@@ -49,17 +53,21 @@ function repackOnce(market: Market, items: Map<Demand, Item>, old: LaunchBin[], 
   const local: Market = {
     ...market,
     items: [...new Set(old.flatMap(({ takes }) => [...takes.keys()]))].map((demand) => items.get(demand) as Item),
-    candidates: market.candidates.filter(({ site, cost }) => cost <= weight && sites.has(site)),
+    candidates: market.candidates.filter(({ site, cost }) => cost <= weight + SAME_COST && sites.has(site)),
   };
-  for (const item of local.items) item.boost = 1 + SHAKE * random() ** 2;
-  const best = new Best(local);
-  best.consider(old);
+  const shake = SHAKE * random();
+  for (const item of local.items) item.boost = 1 + shake * random() ** 2;
+  const leftBefore = local.items.map(({ demand }) => demand.left);
+  board.withdraw(old);
   const balance = BALANCES[Math.floor(random() * BALANCES.length)] as Balance;
-  const bins = packGreedily(local, { balance, below: weight });
+  const bins = packGreedily(local, { balance, below: weight + SAME_COST });
   for (const bin of bins) downsize(board, bin, false);
-  best.consider(bins);
-  board.restore(best.bins);
-  return best.bins;
+  // A packing of equal cost is taken too: it moves the free room about, which later repacks can use.
+  const placesAsMany = local.items.every(({ demand }, at) => demand.left <= (leftBefore[at] as number));
+  if (placesAsMany && weightOf(bins) <= weight + SAME_COST) return bins;
+  board.withdraw(bins);
+  board.restore(old);
+  return old;
 }
 
 /**
@@ -80,11 +88,7 @@ export function repack(market: Market, plan: LaunchBin[], values: Map<Demand, nu
   };
   const random = shaker();
   let bins = ranked([], plan.filter(isMovable));
-  for (
-    let fruitless = 0;
-    board.work < untilWork && bins.length > 0 && fruitless < Math.max(PATIENCE * bins.length, 2 * items.size);
-    fruitless++
-  ) {
+  for (let fruitless = 0; board.work < untilWork && fruitless < patienceFor(bins.length, items.size); fruitless++) {
     const old = pickNeighbours(bins, random);
     board.work += bins.length;
     const better = repackOnce(market, items, old, random);
@@ -93,6 +97,6 @@ export function repack(market: Market, plan: LaunchBin[], values: Map<Demand, nu
       bins.filter((bin) => !old.includes(bin)),
       better,
     );
-    fruitless = -1;
+    if (weightOf(better) < weightOf(old) - SAME_COST) fruitless = -1;
   }
 }
