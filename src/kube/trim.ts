@@ -30,7 +30,7 @@ function withoutLastApplied(annotations: StringMap): StringMap {
 }
 
 /** For a part that the replicas of a workload have in common. */
-function shared<T>(shape: Shape<Item<T>>): (value: T) => unknown {
+function shared<T>(shape: Shape<T>): (value: T | readonly T[]) => unknown {
   return (value) => share(keep(value, shape));
 }
 
