@@ -1,12 +1,22 @@
 // Runs benchmark suites by name, or all that need no control plane. It fails if a plan is wrong or too dear.
 //
 //   npm run bench [-- SUITE...]
+import { spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
 
 interface Suite {
   readonly about: string;
   readonly byDefault: boolean;
   /** Prints its figures, and gives its faults. */
   run(): Promise<string[]>;
+}
+
+/** A suite that is a program with flags of its own, and needs a process to itself. */
+function program(file: string): Suite["run"] {
+  return async () => {
+    const args = [...process.execArgv, fileURLToPath(new URL(file, import.meta.url))];
+    return spawnSync(process.execPath, args, { stdio: "inherit" }).status === 0 ? [] : ["it failed or missed a goal"];
+  };
 }
 
 const SUITES: Readonly<Record<string, Suite>> = {
@@ -34,6 +44,21 @@ const SUITES: Readonly<Record<string, Suite>> = {
     about: "consolidating wasteful clusters",
     byDefault: true,
     run: async () => (await import("./settle.ts")).benchSettle(),
+  },
+  simulate: {
+    about: "simulating a week of 100 nodes, and a production trace under every set-up",
+    byDefault: true,
+    run: program("simulate.ts"),
+  },
+  scale: {
+    about: "the controller against 5,000 nodes and 100,000 pods, served over HTTP",
+    byDefault: true,
+    run: program("scale.ts"),
+  },
+  "control-plane": {
+    about: "whether the real scheduler follows the plan",
+    byDefault: false,
+    run: program("control-plane.ts"),
   },
   halving: {
     about: "halving every Deployment, on a real control plane",
