@@ -1,5 +1,6 @@
 import { CLUSTER_LIMITS, LIMIT_MIRROR_ANNOTATION } from "../api/cluster-limit.ts";
 import type { KubeObject } from "../api/core/meta.ts";
+import type { Kind } from "../api/kind.ts";
 import { planStep } from "../decide/plan.ts";
 import { settle } from "../decide/settle.ts";
 import { standIns } from "../manifests/complete/stand-ins.ts";
@@ -29,7 +30,15 @@ export interface Inputs {
   readonly warnings: readonly string[];
 }
 
-export interface Given extends PlatformOptions {
+/** How a command other than `plan` wants its input. */
+export interface Reading {
+  /** Adds no NodePool or node class to input that has none. */
+  readonly withoutStandIns?: boolean;
+  /** To list in a cluster too, where that is allowed. */
+  readonly moreKinds?: readonly Kind[];
+}
+
+export interface Given extends PlatformOptions, Reading {
   readonly manifests: Manifests;
   readonly live?: LiveObjects;
   readonly outsideLimits?: readonly ClusterLimit[];
@@ -68,7 +77,8 @@ export function inputsOf(given: Given): Inputs {
   const { platform } = profile;
   if (manifests.objects.length === 0 && !live) warnings.push("The input holds no Kubernetes object.");
   const findings = review(completed.written, profile, manifests);
-  const objects = [...completed.objects, ...standIns(completed.objects, platform.defaultNodeClass, warnings)];
+  const added = given.withoutStandIns ? [] : standIns(completed.objects, platform.defaultNodeClass, warnings);
+  const objects = [...completed.objects, ...added];
   const store = createSnapshotStore({ platform, settings, pending: "Unbound" });
   for (const object of objects) store.put(object);
   store.observe({ outsideLimits: given.outsideLimits ?? mirroredLimits(objects) });
@@ -81,14 +91,17 @@ async function readLimitFile(file: string): Promise<ClusterLimit[]> {
   return limits.map((limit) => readClusterLimit(limit, `file ${file}`));
 }
 
-async function readCluster({ kubeconfig, context, filename }: InputOptions): Promise<LiveObjects> {
+async function readCluster(
+  { kubeconfig, context, filename }: InputOptions,
+  { moreKinds }: Reading,
+): Promise<LiveObjects> {
   const { httpApiServer, loadEndpoint } = await import("../kube/http-api-server.ts");
   const { liveObjects } = await import("./live-objects.ts");
-  return liveObjects(httpApiServer(await loadEndpoint({ kubeconfig, context })), filename !== undefined);
+  return liveObjects(httpApiServer(await loadEndpoint({ kubeconfig, context })), filename !== undefined, moreKinds);
 }
 
 /** Reads what the flags of `addInputOptions` name. */
-export async function readInputs(options: InputOptions): Promise<Inputs> {
+export async function readInputs(options: InputOptions, reading: Reading = {}): Promise<Inputs> {
   const { filename = [], fromCluster, limitFile } = options;
   if (filename.length === 0 && !fromCluster) {
     throw new InputError({ message: "there is no input", fix: "Give manifests with -f PATH, or use --from-cluster." });
@@ -98,9 +111,9 @@ export async function readInputs(options: InputOptions): Promise<Inputs> {
   }
   const manifests = await readManifests(filename);
   const outsideLimits = limitFile === undefined ? undefined : await readLimitFile(limitFile);
-  const live = fromCluster ? await readCluster(options) : undefined;
+  const live = fromCluster ? await readCluster(options, reading) : undefined;
   const nowMillis = options.now ?? Date.now();
-  return inputsOf({ ...options, manifests, live, outsideLimits, settings: settingsOf(options), nowMillis });
+  return inputsOf({ ...options, ...reading, manifests, live, outsideLimits, settings: settingsOf(options), nowMillis });
 }
 
 /** One step of the controller, or with `untilSettled` as many as change anything. */

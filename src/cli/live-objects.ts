@@ -14,6 +14,7 @@ export interface LiveObjects {
 export async function liveObjects(
   api: Pick<ApiServer, "serves" | "listPage">,
   withFiles: boolean,
+  moreKinds: readonly Kind[] = [],
 ): Promise<LiveObjects> {
   const warnings: string[] = [];
   const list = async (kind: Kind): Promise<KubeObject[]> => {
@@ -21,11 +22,12 @@ export async function liveObjects(
       return (await api.serves(kind)) ? (await listAll(api, kind)).items : [];
     } catch (error) {
       // Without any other kind, a PodDisruptionBudget or a ClusterLimit for one, the plan would be wrong.
-      if (!hasStatus(error, 403) || !ADMISSION_KINDS.includes(kind)) throw error;
-      warnings.push(`Listing ${kind.plural} is forbidden, so the pods of the files are planned without them.`);
+      if (!hasStatus(error, 403) || SNAPSHOT_KINDS.includes(kind)) throw error;
+      const effect = moreKinds.includes(kind) ? "they are left out" : "the pods of the files are planned without them";
+      warnings.push(`Listing ${kind.plural} is forbidden, so ${effect}.`);
       return [];
     }
   };
-  const lists = await Promise.all([...SNAPSHOT_KINDS, ...(withFiles ? ADMISSION_KINDS : [])].map(list));
+  const lists = await Promise.all([...SNAPSHOT_KINDS, ...(withFiles ? ADMISSION_KINDS : []), ...moreKinds].map(list));
   return { objects: lists.flat(), warnings: warnings.sort() };
 }
