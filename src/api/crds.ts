@@ -6,6 +6,7 @@ import { groupOf } from "./kind.ts";
 import { nodeClaimDefinition } from "./node-claim.ts";
 import { nodeOverlayDefinition } from "./node-overlay.ts";
 import { nodePoolDefinition } from "./node-pool.ts";
+import { openshiftNodeClassDefinition } from "./openshift-node-class.ts";
 import type { Definition } from "./schema/definition.ts";
 
 /** Every kind that Tenon defines. Listing one here gives it a CRD, and has files checked against its schema. */
@@ -16,6 +17,9 @@ export const DEFINITIONS: readonly Definition[] = [
   ec2NodeClassDefinition,
   clusterLimitDefinition,
 ];
+
+/** Those that only OpenShift has. */
+export const OPENSHIFT_DEFINITIONS: readonly Definition[] = [openshiftNodeClassDefinition];
 
 export interface CustomResourceDefinition extends KubeObject {
   spec: Record<string, unknown>;
@@ -74,6 +78,6 @@ function crdOf({ kind, schema, columns, shortNames, categories, scale }: Definit
   };
 }
 
-export function customResourceDefinitions(): CustomResourceDefinition[] {
-  return DEFINITIONS.map(crdOf);
+export function customResourceDefinitions(profile: "eks" | "rosa" = "eks"): CustomResourceDefinition[] {
+  return [...DEFINITIONS, ...(profile === "rosa" ? OPENSHIFT_DEFINITIONS : [])].map(crdOf);
 }

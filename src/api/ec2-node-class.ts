@@ -11,7 +11,7 @@ const KIND = clusterKind("karpenter.k8s.aws/v1", "EC2NodeClass", "ec2nodeclasses
 const OWNERSHIP_TAGS = ["eks:eks-cluster-name", NODE_POOL_LABEL, "karpenter.sh/nodeclaim", NODE_CLASS_LABEL];
 const RESERVED_TAG = "is reserved: Tenon sets this tag itself, to find its own instances";
 
-const tags = withKeyRules(
+export const instanceTags = withKeyRules(
   stringMap,
   { cel: "x != ''", message: "a tag needs a key", holds: (key) => key !== "" },
   {
@@ -41,7 +41,7 @@ const fields = z.strictObject({
   role: nonEmptyString.optional().describe("The nodes' IAM role. Tenon keeps an instance profile for it."),
   instanceProfile: nonEmptyString.optional().describe("An instance profile that exists already, in place of role."),
   userData: z.string().optional().describe("Merged with what the node needs to join, in the family's format."),
-  tags: tags.optional().describe("Tags for instances, volumes and network interfaces."),
+  tags: instanceTags.optional().describe("Tags for instances, volumes and network interfaces."),
   kubelet: machine.kubelet.optional().describe("Fields of the kubelet's configuration."),
   blockDeviceMappings: machine.blockDeviceMappings.optional().describe("Disks, in place of the family's defaults."),
   instanceStorePolicy: z.enum(["RAID0"]).optional().describe("Makes local NVMe disks the ephemeral storage."),
@@ -70,9 +70,11 @@ function aliasSuitsFamily([alias, family]: [string, string]): Rule<Fields> {
 const spec = withRules(
   fields,
   {
-    cel: "has(self.role) != has(self.instanceProfile)",
+    // OpenShift's classes may have neither.
+    cel: "has(self.role) != has(self.instanceProfile) || (!has(self.role) && has(self.amiFamily) && self.amiFamily == 'Custom')",
     message: "set exactly one of role and instanceProfile",
-    holds: (given) => countSet(given, "role", "instanceProfile") === 1,
+    holds: (given) =>
+      countSet(given, "role", "instanceProfile") === 1 || (given.role === undefined && given.amiFamily === "Custom"),
   },
   {
     cel: "has(self.amiFamily) || (has(self.amiSelectorTerms) && self.amiSelectorTerms.exists(x, has(x.alias)))",

@@ -1,10 +1,12 @@
 import { CLUSTER_LIMITS, LIMIT_MIRROR_ANNOTATION } from "../api/cluster-limit.ts";
 import type { KubeObject } from "../api/core/meta.ts";
 import type { Kind } from "../api/kind.ts";
+import { CLUSTER_VERSIONS } from "../api/openshift.ts";
+import { OPENSHIFT_NODE_CLASSES } from "../api/openshift-node-class.ts";
 import { planStep } from "../decide/plan.ts";
 import { settle } from "../decide/settle.ts";
 import { standIns } from "../manifests/complete/stand-ins.ts";
-import { completeManifests } from "../manifests/complete.ts";
+import { type Completed, completeManifests } from "../manifests/complete.ts";
 import { describeProblem, InputError, MOST_PROBLEMS, type Problem } from "../manifests/input-error.ts";
 import { ofKind } from "../manifests/kinds.ts";
 import { type Manifests, readManifests } from "../manifests/read.ts";
@@ -47,11 +49,12 @@ export interface Given extends PlatformOptions, Reading {
 }
 
 /** Refuses objects of files that the platform could not use. In a cluster, their status says so already. */
-function review(written: readonly KubeObject[], profile: Profile, { locate }: Manifests): string[] {
+function review({ written, objects }: Completed, profile: Profile, { locate }: Manifests): string[] {
+  const findingsOf = profile.reviewer(objects);
   const errors: Problem[] = [];
   const warnings: string[] = [];
   for (const object of written) {
-    for (const finding of profile.findings(object)) {
+    for (const finding of findingsOf(object)) {
       if (finding.severity === "warning") warnings.push(describeProblem(locate(object, finding)).replace("\n ", ""));
       else if (errors.length <= MOST_PROBLEMS) errors.push(locate(object, finding));
     }
@@ -76,9 +79,10 @@ export function inputsOf(given: Given): Inputs {
   const profile = profileOf(given, marketFor(given, namedZones(completed.objects), warnings));
   const { platform } = profile;
   if (manifests.objects.length === 0 && !live) warnings.push("The input holds no Kubernetes object.");
-  const findings = review(completed.written, profile, manifests);
-  const added = given.withoutStandIns ? [] : standIns(completed.objects, platform.defaultNodeClass, warnings);
-  const objects = [...completed.objects, ...added];
+  const findings = review(completed, profile, manifests);
+  const derived = profile.derive(completed.objects, manifests.objects);
+  const added = given.withoutStandIns ? [] : standIns(derived, platform.defaultNodeClass, warnings);
+  const objects = [...derived, ...added];
   const store = createSnapshotStore({ platform, settings, pending: "Unbound" });
   for (const object of objects) store.put(object);
   store.observe({ outsideLimits: given.outsideLimits ?? mirroredLimits(objects) });
@@ -92,12 +96,13 @@ async function readLimitFile(file: string): Promise<ClusterLimit[]> {
 }
 
 async function readCluster(
-  { kubeconfig, context, filename }: InputOptions,
-  { moreKinds }: Reading,
+  { kubeconfig, context, filename, profile }: InputOptions,
+  { moreKinds = [] }: Reading,
 ): Promise<LiveObjects> {
   const { httpApiServer, loadEndpoint } = await import("../kube/http-api-server.ts");
   const { liveObjects } = await import("./live-objects.ts");
-  return liveObjects(httpApiServer(await loadEndpoint({ kubeconfig, context })), filename !== undefined, moreKinds);
+  const kinds = new Set([...moreKinds, ...(profile === "rosa" ? [CLUSTER_VERSIONS, OPENSHIFT_NODE_CLASSES] : [])]);
+  return liveObjects(httpApiServer(await loadEndpoint({ kubeconfig, context })), filename !== undefined, [...kinds]);
 }
 
 /** Reads what the flags of `addInputOptions` name. */

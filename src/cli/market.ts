@@ -1,6 +1,7 @@
 import { readCatalog } from "../cloud/aws/catalog/file.ts";
 import { type Ec2PlatformOptions, marketOf, regionOfZone } from "../cloud/aws/platform.ts";
 import { InputError } from "../manifests/input-error.ts";
+import { ROSA } from "../openshift/rosa.ts";
 import { groupBy } from "../report/text.ts";
 import type { PlatformOptions } from "./options.ts";
 
@@ -10,7 +11,7 @@ function regionsOf(zones: readonly string[]): string[] {
   return mostNamedFirst.map(([region]) => region);
 }
 
-/** The catalog, region and zones that the flags ask for. `named` are the zones that the input names. */
+/** The catalog, distribution, region and zones that the flags ask for. `named` are the zones that the input names. */
 export function marketFor(
   options: PlatformOptions,
   named: readonly string[] = [],
@@ -29,5 +30,6 @@ export function marketFor(
   const zones =
     asked ?? [...new Set([...usual.zones, ...named.filter((zone) => regionOfZone(zone) === region)])].sort();
   const { vmMemoryOverheadPercent: memoryOverheadShare, reservedEnis } = options;
-  return { catalog, region, zones, memoryOverheadShare, reservedEnis };
+  const distribution = options.profile === "rosa" ? ROSA : undefined;
+  return { catalog, region, zones, memoryOverheadShare, reservedEnis, distribution };
 }

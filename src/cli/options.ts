@@ -4,7 +4,7 @@ import { DEFAULT_SETTINGS, type Settings } from "../model/settings.ts";
 
 // Flags that several commands share. Those with an environment variable take the name that Karpenter gives it.
 
-export const PROFILES = ["eks"] as const;
+export const PROFILES = ["eks", "rosa"] as const;
 export type OutputFormat = "table" | "json" | "yaml";
 
 export interface OutputOptions {
@@ -104,6 +104,10 @@ export function nowOption(): Option {
   return new Option("--now <time>", "the time to decide at, in RFC 3339 (default: the clock's)").argParser(parseTime);
 }
 
+export function profileOption(): Option {
+  return new Option("--profile <name>", "the Kubernetes distribution").choices(PROFILES).default("eks");
+}
+
 export function addClusterOptions(command: Command): Command {
   return command
     .option("--kubeconfig <file>", "the cluster's kubeconfig (default: $KUBECONFIG, ~/.kube/config or in-cluster)")
@@ -112,7 +116,7 @@ export function addClusterOptions(command: Command): Command {
 
 export function addPlatformOptions(command: Command): Command {
   return addGroup(command, "Platform:", [
-    new Option("--profile <name>", "the Kubernetes distribution").choices(PROFILES).default("eks"),
+    profileOption(),
     new Option("--zones <zones>", "the zones to launch in, with commas between").argParser(parseZones),
     new Option("--catalog <file>", "instance types and prices, as saved by `tenon catalog refresh`"),
     new Option("--vm-memory-overhead-percent <share>", "memory that a machine loses to its host (default: 0.075)")

@@ -48,8 +48,9 @@ export async function runScenario<T>(
 
 function checkedPlatform({ objects, locate }: Manifests, options: ScenarioOptions): Platform {
   const profile = profileOf(options, marketFor(options, namedZones(objects)));
+  const findingsOf = profile.reviewer(objects);
   const errors = objects.flatMap((object) =>
-    profile.findings(object).flatMap((finding) => (finding.severity === "error" ? [locate(object, finding)] : [])),
+    findingsOf(object).flatMap((finding) => (finding.severity === "error" ? [locate(object, finding)] : [])),
   );
   if (errors.length > 0) throw new InputError(...errors);
   return profile.platform;

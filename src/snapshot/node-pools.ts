@@ -101,8 +101,12 @@ export class PoolResolver {
         const instanceTypes = this.#current.of(facts, [overlaid, soldOut, learned], () =>
           withSoldOut(withLearned(overlaid, facts.nodeClass, learned), soldOut),
         );
+        const refusal = this.#options.platform.poolRefusal?.(facts);
         const unusable =
-          facts.unusable ?? (problem && `its EC2NodeClass/${facts.nodeClass} ${problem}`) ?? backedOff.get(facts.name);
+          refusal ??
+          facts.unusable ??
+          (problem && `its EC2NodeClass/${facts.nodeClass} ${problem}`) ??
+          backedOff.get(facts.name);
         return this.#pools.of(facts, [instanceTypes, unusable, hash], () => {
           const { providerKeys, poolRequirements } = this.#options.platform;
           const requirements = [...facts.requirements, ...poolRequirements];

@@ -1,5 +1,6 @@
 import type { Ec2NodeClassObject } from "../api/ec2-node-class.ts";
 import type { NodeClaimObject } from "../api/node-claim.ts";
+import type { NodePool } from "../model/node-pool.ts";
 import type { InstanceType } from "../model/offering.ts";
 import type { Labels, Requirement } from "../model/requirements.ts";
 
@@ -15,6 +16,8 @@ export interface Platform {
   readonly providerKeys: ReadonlySet<string>;
   /** Added to every NodePool. */
   readonly poolRequirements: readonly Requirement[];
+  /** Why the distribution does not allow this NodePool. */
+  poolRefusal?(pool: Pick<NodePool, "replicas" | "labels" | "requirements">): string | undefined;
   /** Rules for a NodePool's node that is to hold such a pod. */
   podRequirements(namespace: string, labels: Labels): readonly Requirement[];
   /** Drift that shows from the two objects alone, such as an image that the class no longer selects. */

@@ -132,6 +132,17 @@ export const capacityReservationSelectorTerms = withItemRules(
   inSomeTerm(standsAlone("id", "instanceMatchCriteria", "ownerID", "tags")),
 );
 
+export const openshiftMatchCriteria = z.enum(["Open", "Targeted"]);
+
+export const openshiftReservationSelectorTerms = withItemRules(
+  z
+    .array(reservationTerm.extend({ instanceMatchCriteria: openshiftMatchCriteria.optional() }))
+    .min(1)
+    .max(30),
+  [needsOneOf("id", "instanceMatchCriteria", "ownerID", "tags")],
+  inSomeTerm(standsAlone("id", "instanceMatchCriteria", "ownerID", "tags")),
+);
+
 export const placementGroupSelector = withRules(
   z.strictObject({
     id: z

@@ -55,7 +55,8 @@ function statusPatch(
 ): MergePatch | undefined {
   const className = pool.spec.template.spec.nodeClassRef.name;
   const nodeClass = context.cluster.cache(EC2_NODE_CLASSES).get({ name: className });
-  const problem = problemWith(nodePoolSchema, pool) ?? warningAbout(context.view.snapshot(), pool);
+  const problem =
+    problemWith(nodePoolSchema, pool) ?? warningAbout(context.view.snapshot(), pool) ?? refusalOf(context, pool);
   const parts = [validation(problem, "NodePoolValidationFailed"), classReadiness(className, nodeClass)];
   const changes = [...parts, readiness(parts), health.conditionOf(pool)];
   const conditions = withConditions(pool, changes, context.clock.nowMillis());
@@ -68,6 +69,11 @@ function statusPatch(
     ([key, value]) => value !== undefined && !isDeepStrictEqual(pool.status?.[key as keyof typeof rest], value),
   );
   return changed || resources ? { status: { ...rest, resources } } : undefined;
+}
+
+function refusalOf({ view, platform }: Context, { metadata }: NodePoolObject): string | undefined {
+  const pool = view.setup().nodePools.find(({ name }) => name === metadata.name);
+  return pool && platform.poolRefusal?.(pool);
 }
 
 function classReadiness(name: string, nodeClass: Ec2NodeClassObject | undefined): ConditionChange {

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { CAPACITY_QUOTAS } from "../../api/capacity-quota.ts";
 import * as core from "../../api/core/kinds.ts";
-import { DEFINITIONS } from "../../api/crds.ts";
+import { DEFINITIONS, OPENSHIFT_DEFINITIONS } from "../../api/crds.ts";
 import type { Kind } from "../../api/kind.ts";
 import { resourceList } from "../../api/schema/fields.ts";
 import { openObject } from "../../api/schema/spelling.ts";
@@ -168,6 +168,6 @@ const OTHERS: readonly (readonly [Kind, z.ZodType])[] = [
 
 /** The kinds that are checked when read. Objects of other kinds are handed on as they are. */
 export const CHECKED_KINDS: readonly CheckedKind[] = [
-  ...DEFINITIONS.map(({ kind, schema }) => ({ kind, schema, ours: true })),
+  ...[...DEFINITIONS, ...OPENSHIFT_DEFINITIONS].map(({ kind, schema }) => ({ kind, schema, ours: true })),
   ...OTHERS.map(([kind, schema]) => ({ kind, schema, ours: false })),
 ];

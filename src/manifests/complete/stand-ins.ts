@@ -60,7 +60,8 @@ export function standIns(objects: readonly KubeObject[], usual: Ec2NodeClassObje
   const refs = pools.map(({ spec }) => spec.template.spec.nodeClassRef).filter(({ kind }) => kind === usual.kind);
   if (classes.length === 0 && refs.length > 0) {
     for (const name of new Set(refs.map((ref) => ref.name))) added.push({ ...usual, metadata: { name } });
-    warnings.push("The input has no EC2NodeClass, so a default one stands in: AL2023 with its usual disk.");
+    const image = usual.spec.amiFamily === "Custom" ? "the platform's image" : "AL2023";
+    warnings.push(`The input has no EC2NodeClass, so a default one stands in: ${image} with its usual disk.`);
   }
   return added;
 }
