@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { comparisonTable } from "../report/simulation-table.ts";
 import { SETUP_NAMES } from "../simulate/result.ts";
+import { type HtmlOptions, htmlOption, writeHtml } from "./html.ts";
 import { print, terminalLayout, warn } from "./output.ts";
 import { addScenarioOptions, parseChoices, type ScenarioOptions } from "./scenario-options.ts";
 
-interface CompareOptions extends ScenarioOptions {
+interface CompareOptions extends ScenarioOptions, HtmlOptions {
   readonly setups?: (typeof SETUP_NAMES)[number][];
 }
 
@@ -15,7 +16,7 @@ export function register(program: Command): void {
     .option("--setups <names>", `which to run (default: ${SETUP_NAMES.join(",")})`, (text) =>
       parseChoices(text, SETUP_NAMES),
     );
-  addScenarioOptions(command).action(run);
+  addScenarioOptions(command).addOption(htmlOption()).action(run);
 }
 
 async function run(paths: string[], options: CompareOptions): Promise<void> {
@@ -25,6 +26,7 @@ async function run(paths: string[], options: CompareOptions): Promise<void> {
   ]);
   const comparison = await runScenario(paths, options, (scenario, given) => compare(scenario, given, options.setups));
   warn(comparison.warnings, options.all);
+  await writeHtml(options, async () => (await import("../report/html/comparison-page.ts")).comparisonPage(comparison));
   await print(
     options,
     () => comparison,

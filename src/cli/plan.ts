@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { type HtmlOptions, htmlOption, writeHtml } from "./html.ts";
 import { addInputOptions, type InputOptions, type OutputOptions, outputOption } from "./options.ts";
 import { EXIT, print, terminalLayout, warn } from "./output.ts";
 
@@ -24,16 +25,18 @@ export function addPlanOptions(command: Command): Command {
     .option("--all", "list every row, where a long table would be grouped");
 }
 
-async function plan(options: PlanOptions): Promise<void> {
+async function plan(options: PlanOptions & HtmlOptions): Promise<void> {
   const [{ planOn, readInputs }, { planView }, { planJson }, { planTable }] = await Promise.all([
     import("./inputs.ts"),
     import("../report/plan-view.ts"),
     import("../report/plan-json.ts"),
     import("../report/plan-table.ts"),
   ]);
-  const view = planView(planOn(await readInputs(options), options.settle));
+  const planned = planOn(await readInputs(options), options.settle);
+  const view = planView(planned);
   warn(view.warnings, options.all);
   process.exitCode = view.unschedulable.length > 0 ? EXIT.podsWithoutPlace : EXIT.done;
+  await writeHtml(options, async () => (await import("../report/html/plan-page.ts")).planPage(planned, options.settle));
   await print(
     options,
     () => planJson(view),
@@ -43,5 +46,5 @@ async function plan(options: PlanOptions): Promise<void> {
 
 export function register(program: Command): void {
   const command = program.command("plan").description("show what the controller would do now, and what it would cost");
-  addPlanOptions(command).addHelpText("after", EXAMPLES).action(plan);
+  addPlanOptions(command).addOption(htmlOption()).addHelpText("after", EXAMPLES).action(plan);
 }

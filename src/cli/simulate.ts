@@ -1,10 +1,11 @@
 import { type Command, Option } from "commander";
 import { simulationTable } from "../report/simulation-table.ts";
 import { SETUP_NAMES, type SetupName } from "../simulate/result.ts";
+import { type HtmlOptions, htmlOption, writeHtml } from "./html.ts";
 import { print, terminalLayout, warn } from "./output.ts";
 import { addScenarioOptions, type ScenarioOptions } from "./scenario-options.ts";
 
-interface SimulateOptions extends ScenarioOptions {
+interface SimulateOptions extends ScenarioOptions, HtmlOptions {
   readonly setup: SetupName;
 }
 
@@ -15,7 +16,7 @@ export function register(program: Command): void {
   const command = program
     .command("simulate")
     .description("replay demand over time against the real control loops, with no cluster");
-  addScenarioOptions(command.addOption(setup)).action(run);
+  addScenarioOptions(command.addOption(setup)).addOption(htmlOption()).action(run);
 }
 
 async function run(paths: string[], options: SimulateOptions): Promise<void> {
@@ -25,6 +26,7 @@ async function run(paths: string[], options: SimulateOptions): Promise<void> {
   ]);
   const result = await runScenario(paths, options, (scenario, given) => simulateOne(scenario, given, options.setup));
   warn(result.warnings, options.all);
+  await writeHtml(options, async () => (await import("../report/html/simulation-page.ts")).simulationPage(result));
   await print(
     options,
     () => result,

@@ -151,6 +151,20 @@ function comparisonColumns(first: SimulationSummary): Column<SimulationResult>[]
   ];
 }
 
+/** What makes a set-up's cost no fair match for the others'. */
+export function cautionsOf(setups: readonly SimulationResult[]): string[] {
+  return setups.flatMap(({ title, unschedulable: [stuck, ...more], summary }) => [
+    ...(stuck
+      ? [
+          `${title}: ${plural(more.length + 1, "pod")} had no place at the end, so its cost buys less. ${stuck.pod}: ${stuck.message}`,
+        ]
+      : []),
+    ...(summary.launchesOverLimit > 0
+      ? [`${title}: ${summary.launchesOverLimit} of its launches went over the limit.`]
+      : []),
+  ]);
+}
+
 export function comparisonTable({ setups, assumptions }: Comparison, layout: Layout): string {
   const [first] = setups;
   if (!first) return "";
@@ -165,21 +179,11 @@ export function comparisonTable({ setups, assumptions }: Comparison, layout: Lay
         layout.width - indent - 2,
       ),
   );
-  const cautions = setups.flatMap(({ title, unschedulable: [stuck, ...more], summary }) => [
-    ...(stuck
-      ? [
-          `${title}: ${plural(more.length + 1, "pod")} had no place at the end, so its cost buys less. ${stuck.pod}: ${stuck.message}`,
-        ]
-      : []),
-    ...(summary.launchesOverLimit > 0
-      ? [`${title}: ${summary.launchesOverLimit} of its launches went over the limit.`]
-      : []),
-  ]);
   return joined(
     [
       [heading(first), formatColumns(comparisonColumns(first.summary), setups, layout.width)],
       [`Cost over time, up to $${top.toFixed(2)} an hour`, costs],
-      ["Take care", sentences(cautions, layout)],
+      ["Take care", sentences(cautionsOf(setups), layout)],
       ["Assumed for all", sentences(assumptions, layout)],
       ...setups.map(({ title, assumptions: own }) => [`Assumed for: ${title}`, sentences(own, layout)] as const),
     ],

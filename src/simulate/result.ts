@@ -102,6 +102,8 @@ export interface SimulationResult {
   readonly workloads: readonly WorkloadOutcome[];
   /** At the end. */
   readonly nodes: readonly FinalNode[];
+  /** When running pods requested the most CPU, of 500 evenly spaced moments. */
+  readonly busiest: { readonly atSeconds: number; readonly nodes: readonly FinalNode[] };
   readonly unschedulable: readonly { readonly pod: string; readonly message: string }[];
   readonly decisions: readonly LoggedDecision[];
   readonly warnings: readonly string[];

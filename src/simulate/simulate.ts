@@ -54,7 +54,10 @@ export async function simulate(
     new ClusterAutoscaler(cluster, pools, meter, seededRandom(`expander ${seed}`));
   const tenon = setup.autoscaler === "Tenon" ? startTenon(cluster, meter, settings, seed) : undefined;
 
-  const passing = passTime(cluster, warmUpMillis + durationMillis, (share) => options.onProgress?.(setup, share));
+  const passing = passTime(cluster, warmUpMillis + durationMillis, (share) => {
+    meter.look();
+    options.onProgress?.(setup, share);
+  });
   await Promise.race([passing, tenon?.done ?? passing]);
 
   const stuck = cluster.scheduler.unschedulable().filter(({ object }) => !nodeNameOf(object));

@@ -26,7 +26,7 @@ export interface Why {
   readonly message: string;
 }
 
-export type Measured = Pick<SimulationResult, "summary" | "series" | "workloads" | "nodes" | "decisions">;
+export type Measured = Pick<SimulationResult, "summary" | "series" | "workloads" | "nodes" | "busiest" | "decisions">;
 
 function isDaemon(pod: PodObject): boolean {
   return controllerOf(pod)?.kind === DAEMON_SETS.kind;
@@ -50,6 +50,8 @@ export class Meter {
   #launches = 0;
   #launchesOverLimit = 0;
   #costIsEstimate = false;
+  #busiest: SimulationResult["busiest"] = { atSeconds: 0, nodes: [] };
+  #mostCpuRequested = -1;
 
   constructor({ api, clock }: SimulatedCluster, { startMillis, durationMillis }: Scenario) {
     const { store } = api;
@@ -113,6 +115,14 @@ export class Meter {
     this.#pods.evicted(workloadOf(this.#store, pod), this.#elapsed());
   }
 
+  /** Keeps the nodes as they are now, if no moment that was looked at before was as busy. */
+  look(): void {
+    const { cpuRequested } = this.#gauges.levels;
+    if (this.isWarmingUp || cpuRequested <= this.#mostCpuRequested) return;
+    this.#mostCpuRequested = cpuRequested;
+    this.#busiest = { atSeconds: this.#elapsed() / 1000, nodes: this.#nodes() };
+  }
+
   finish(): Measured {
     const levels = this.#levels();
     const gauges = this.#gauges;
@@ -132,7 +142,14 @@ export class Meter {
       secondsAtLimit: Math.round((gauges.mean("atLimit") * this.#elapsed()) / 1000),
       ...pods,
     };
-    return { summary, series: gauges.series(), workloads, nodes: this.#finalNodes(), decisions: this.#decisions };
+    return {
+      summary,
+      series: gauges.series(),
+      workloads,
+      nodes: this.#nodes(),
+      busiest: this.#busiest,
+      decisions: this.#decisions,
+    };
   }
 
   #levels(): Levels {
@@ -169,7 +186,7 @@ export class Meter {
     return requests;
   }
 
-  #finalNodes(): FinalNode[] {
+  #nodes(): FinalNode[] {
     const podsByNode = new Map<string | undefined, FinalNode["pods"][number][]>();
     for (const pod of this.#store.all(PODS)) {
       if (stateOf(pod) !== "Bound") continue;

@@ -1,0 +1,70 @@
+import type { FinalNode, LoggedDecision, Sample, SimulationResult, WorkloadOutcome } from "../../simulate/result.ts";
+import { formatSpan } from "../span.ts";
+import { type ColumnOf, countCell, spanCell } from "./blocks.ts";
+import { type MappedNode, NO_POOL } from "./node-map.ts";
+import type { Chart, Series, Timeline } from "./page.ts";
+
+// What the pages of `simulate` and `compare` share.
+
+const ACTION_TONES = { Launch: "good", Remove: "bad", Event: "accent" } as const;
+
+export const DECISION_COLUMNS: readonly ColumnOf<LoggedDecision>[] = [
+  ["After", "number", ({ atSeconds }) => spanCell(atSeconds)],
+  ["Action", "category", ({ action }) => ({ text: action, tone: ACTION_TONES[action] })],
+  ["Node", "name", ({ node }) => node ?? ""],
+  ["Reason", "category", ({ reason }) => reason],
+  ["Why", "sentence", ({ message }) => message],
+];
+
+export const WORKLOAD_COLUMNS: readonly ColumnOf<WorkloadOutcome>[] = [
+  ["Workload", "name", ({ workload }) => workload],
+  ["New pods", "number", ({ podsCreated }) => countCell(podsCreated)],
+  ["Evictions", "bar", ({ evictions }) => countCell(evictions)],
+  ["Mean wait", "number", (row) => spanCell(row.pendingSeconds / (row.podsCreated || 1))],
+  ["Longest wait", "number", ({ longestPendingSeconds }) => spanCell(longestPendingSeconds)],
+];
+
+export function subtitleOf({ durationSeconds, start, seed }: SimulationResult): string {
+  return `${formatSpan(durationSeconds)} from ${start}, seed ${seed}. Simulated: no cloud or cluster took part.`;
+}
+
+/** The last sample is repeated at the end of the run, so that its interval is drawn too. */
+export function seriesOf(
+  { series }: SimulationResult,
+  label: string,
+  look: Series["look"],
+  read: (sample: Sample) => number | undefined,
+): Series {
+  return { label, look, values: [...series, ...series.slice(-1)].map((sample) => read(sample) ?? null) };
+}
+
+export function limitSeries(result: SimulationResult): Series[] {
+  const hasLimit = result.series.some(({ maxNodes }) => maxNodes !== undefined);
+  return hasLimit ? [seriesOf(result, "Limit", "limit", ({ maxNodes }) => maxNodes)] : [];
+}
+
+export function timeline(result: SimulationResult, charts: readonly Chart[]): Timeline {
+  const start = Date.parse(result.start) / 1000;
+  const offsets = [...result.series.map(({ atSeconds }) => atSeconds), result.durationSeconds];
+  const events = result.decisions
+    .filter(({ action }) => action === "Event")
+    .map(({ atSeconds, message }) => ({ time: start + atSeconds, text: message }));
+  return { kind: "timeline", times: offsets.map((offset) => start + offset), charts, events };
+}
+
+export function mappedNodes({ decisions, summary }: SimulationResult, nodes: readonly FinalNode[]): MappedNode[] {
+  const story = new Map<string | undefined, string>();
+  for (const { action, node, atSeconds, reason, message } of decisions) {
+    const sentence = `${action === "Launch" ? "Launched" : "Removed"} after ${formatSpan(atSeconds)} (${reason}): ${message}`;
+    story.set(node, story.has(node) ? `${story.get(node)}\n${sentence}` : sentence);
+  }
+  return nodes.map(({ name, pool, instanceType, zone, capacityType, pricePerHour, allocatable, pods }) => ({
+    ...{ name, pricePerHour, allocatable },
+    pool: pool || NO_POOL,
+    traits: [instanceType, zone, capacityType].filter(Boolean),
+    priceIsEstimate: summary.costIsEstimate,
+    pods: pods.map(({ pod, ...rest }) => ({ name: pod, ...rest })),
+    badge: Object.keys(allocatable).length === 0 ? { text: "no Node", tone: "caution" } : undefined,
+    note: story.get(name),
+  }));
+}
