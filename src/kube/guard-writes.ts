@@ -19,6 +19,7 @@ export function guardWrites(api: ApiServer, objection: () => string | undefined)
   };
 }
 
+/** Not a 403, which callers take for a lasting refusal. */
 export function requireNoObjection(reason: string | undefined): void {
-  if (reason !== undefined) throw new ApiError(403, "Forbidden", `not sent: ${reason}`);
+  if (reason !== undefined) throw new ApiError(423, "Locked", `not sent: ${reason}`);
 }

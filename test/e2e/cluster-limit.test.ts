@@ -95,6 +95,7 @@ describeWithControlPlane("the cluster's node limit", () => {
     cluster.cache(PODS).listen((after, before) => {
       if (after?.metadata.deletionTimestamp && !before?.metadata.deletionTimestamp) evictions++;
     });
+    await Promise.all([NODES, NODE_CLAIMS, PODS].map((kind) => cluster.cache(kind).synced));
     await plane.apply([nodeClass(), ...pools("one")]);
     tenon = await startTenon(plane, { args: [`--limit-file=${limitFile}`, "--limit-configmap=kube-system/limit"] });
   });
@@ -125,7 +126,9 @@ describeWithControlPlane("the cluster's node limit", () => {
     await setLimit[source](13);
     const start = Date.now();
     await until("a NodeClaim is made", () => all(NODE_CLAIMS).length === nodes - FOREIGN);
-    console.log(`raising the ${source} was acted on in ${Date.now() - start} ms`);
+    const millis = Date.now() - start;
+    console.log(`raising the ${source} was acted on in ${millis} ms`);
+    expect(millis).toBeLessThan(5000);
     await until("its pod runs", () => running() === nodes - FOREIGN);
     expect(Math.max(...countsAtArrivals(events))).toBe(nodes);
   });
@@ -142,11 +145,10 @@ describeWithControlPlane("the cluster's node limit", () => {
     await until("it is seen", async () => (await plane.kubectl(exceeded)) === "True");
     await new Promise((resolve) => setTimeout(resolve, 20_000));
     expect([evictions, all(NODES).length]).toEqual([0, 13]);
-    await setLimit.object(13);
   });
 
   test("every node drifts at the limit, though they are full, a budget guards them and pods wait", async () => {
-    await plane.apply([podBudget("solo", { minAvailable: 6 }), ...pools("two")]);
+    await plane.apply([clusterLimit(13), podBudget("solo", { minAvailable: 6 }), ...pools("two")]);
     const current = () => all(NODES).filter(({ metadata }) => metadata.labels[REVISION] === "two").length;
     let fewest = running();
     await until(

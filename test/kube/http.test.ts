@@ -100,6 +100,25 @@ describe("calls", () => {
     await expect(api.get(CONFIG_MAPS, ref)).rejects.toThrow(/^the API server's reply is not JSON$/);
   });
 
+  test("believe no 403 or 404 from a server that was silent, until it is ready", async () => {
+    let [state, status] = ["down", 403];
+    const { api, seen } = await serve((request, response) => {
+      if (state === "down") return request.socket.destroy();
+      if (request.url === "/readyz") return response.writeHead(state === "ready" ? 200 : 500).end();
+      response.writeHead(status).end();
+    });
+    await expect(api.patch(CONFIG_MAPS, ref, {})).rejects.toMatchObject({ status: 0 });
+    state = "starting";
+    await expect(api.patch(CONFIG_MAPS, ref, {})).rejects.toMatchObject({ status: 425 });
+    status = 404;
+    await expect(api.serves(CONFIG_MAPS)).rejects.toMatchObject({ status: 425 });
+
+    state = "ready";
+    seen.requests.length = 0;
+    expect([await api.serves(CONFIG_MAPS), await api.serves(CONFIG_MAPS)]).toEqual([false, false]);
+    expect(seen.requests.map(({ url }) => url)).toEqual(["/api/v1", "/readyz", "/api/v1", "/api/v1"]);
+  });
+
   test.each(["", ".", "..", "a/b"])("are not sent for the name %j", async (name) => {
     const { api, seen } = await serve(ok);
     await expect(api.delete(CONFIG_MAPS, { ...ref, name })).rejects.toMatchObject({ status: 400 });
@@ -112,7 +131,7 @@ describe("calls", () => {
     await api.get(CONFIG_MAPS, ref);
     const waiting = api.create(CONFIG_MAPS, configMap("a"));
     objection = "not the leader";
-    await expect(waiting).rejects.toThrow("not the leader");
+    await expect(waiting).rejects.toMatchObject({ status: 423, message: "not sent: not the leader" });
     expect(seen.requests).toHaveLength(1);
   });
 });

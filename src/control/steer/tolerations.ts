@@ -43,7 +43,5 @@ export async function letIn(
 }
 
 function isRefusal(error: unknown): error is ApiError {
-  // Our own fence answers with a 403 too, while the Lease is in doubt.
-  if (hasStatus(error, 403)) return !error.message.startsWith("not sent:");
-  return hasStatus(error, 400, 405, 422) || (hasStatus(error, 500) && /webhook/.test(error.message));
+  return hasStatus(error, 400, 403, 405, 422) || (hasStatus(error, 500) && /webhook/.test(error.message));
 }

@@ -10,6 +10,7 @@ import { childController } from "../../runtime/signals.ts";
 import { ApiError } from "../api-server.ts";
 import { requireNoObjection } from "../guard-writes.ts";
 import { type Credentials, closeIdleConnections, type Endpoint } from "./endpoint.ts";
+import { StartUpDoubt } from "./start-up.ts";
 
 export interface TransportOptions {
   /** Requests a second; watches are free. */
@@ -49,6 +50,7 @@ export function createTransport(endpoint: Endpoint, options: TransportOptions): 
   const { qps = 200, burst = 300, timeoutMillis = 65_000, silenceMillis = 90_000, onRequest } = options;
   const lifetime = options.signal ?? new AbortController().signal;
   const takeTurn = rateLimiter(systemClock, qps, burst);
+  const doubt = new StartUpDoubt(systemClock, () => once({ method: "GET", path: "/readyz" }, textOf));
 
   /** Repeats a request only where it is certain to have had no effect. */
   async function exchange<T>(call: Call, watch: boolean, signal: AbortSignal, read: Reader<T>): Promise<T> {
@@ -66,8 +68,11 @@ export function createTransport(endpoint: Endpoint, options: TransportOptions): 
         throw refusal(call, response.statusCode ?? 0, await textOf(response));
       } catch (cause) {
         const error = cause instanceof ApiError ? cause : noReply(endpoint.url, call, cause);
-        // What killed one connection has likely killed those that lie idle beside it.
-        if (error.status === 0 && !signal.aborted) closeIdleConnections(credentials.agent);
+        if (error.status === 0 && !signal.aborted) {
+          // What killed one connection has likely killed those that lie idle beside it.
+          closeIdleConnections(credentials.agent);
+          doubt.noteSilence();
+        }
         if (attempt === MOST_ATTEMPTS || signal.aborted) throw error;
         const seconds = retryAfterSeconds(call, error, response);
         if (error.status === 401 && !renewed) {
@@ -84,13 +89,17 @@ export function createTransport(endpoint: Endpoint, options: TransportOptions): 
     }
   }
 
-  async function call<T>(request: Call): Promise<T> {
+  async function once<T>(request: Call, read: Reader<T>): Promise<T> {
     const controller = childController(lifetime);
     try {
-      return await exchange(request, false, controller.signal, async (response) => parseJson(await textOf(response)));
+      return await exchange(request, false, controller.signal, read);
     } finally {
       controller.abort("done");
     }
+  }
+
+  function call<T>(request: Call): Promise<T> {
+    return doubt.around(() => once<T>(request, async (response) => parseJson(await textOf(response))));
   }
 
   async function stream(path: string, onLine: (line: string) => void, signal: AbortSignal): Promise<void> {

@@ -30,6 +30,8 @@ export interface ControlPlane {
   kubeconfigFor(namespace: string, serviceAccount: string): Promise<string>;
   /** A file with a JSON line for each request that a service account made. */
   readonly auditLog: string;
+  /** The times in which the API server was starting, and so refused every service account. */
+  readonly startUps: readonly { fromMillis: number; untilMillis: number }[];
   stopApiServer(): Promise<void>;
   startApiServer(): Promise<void>;
   /** For a control plane that has none. `config` is merged into the KubeSchedulerConfiguration. */
@@ -111,7 +113,10 @@ async function startOnce(options: ControlPlaneOptions): Promise<ControlPlane> {
   let etcd: Process;
   let apiServer: Process;
 
+  const startUps: { fromMillis: number; untilMillis: number }[] = [];
+
   async function startApiServer(): Promise<void> {
+    const fromMillis = Date.now();
     apiServer = start("kube-apiserver", [
       `--etcd-servers=${etcdUrl}`,
       "--bind-address=127.0.0.1",
@@ -141,6 +146,7 @@ async function startOnce(options: ControlPlaneOptions): Promise<ControlPlane> {
     const needs = [etcd, apiServer];
     await eventually("the API server answers", () => api.get(NAMESPACES, { name: "default" }), { needs });
     await eventually("the API server is ready", () => kubectl(["get", "--raw", "/readyz"]), { needs });
+    startUps.push({ fromMillis, untilMillis: Date.now() });
   }
 
   function kubectl(args: readonly string[], input?: string): Promise<string> {
@@ -215,6 +221,7 @@ async function startOnce(options: ControlPlaneOptions): Promise<ControlPlane> {
     kubeconfig,
     api,
     auditLog,
+    startUps,
     kubectl,
     apply,
     kubeconfigFor,

@@ -1,8 +1,8 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
-import { delimiter, join, resolve } from "node:path";
+import { basename, delimiter, join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
@@ -29,7 +29,10 @@ const MOST_OUTPUT = 8_000_000;
 /** Waits for its input to close, which happens however the test process ends, then kills the program that it names. */
 const REAPER = 'read -r line; [ "$line" = spare ] || kill -KILL "$0"';
 
-/** Starts a program that cannot outlive this process. It gets only the given environment, and PATH. */
+/**
+ * Starts a program that cannot outlive this process. It gets only the given environment, and PATH. Where
+ * TENON_TEST_LOGS names a folder, its output is kept there.
+ */
 export function startProcess(command: string, args: readonly string[], env: NodeJS.ProcessEnv = {}): Process {
   const child = spawn(command, args, { env: { PATH: process.env.PATH, ...env }, stdio: ["ignore", "pipe", "pipe"] });
   if (child.pid === undefined) {
@@ -43,9 +46,11 @@ export function startProcess(command: string, args: readonly string[], env: Node
   reaper.stdin.on("error", () => undefined);
   child.on("exit", () => reaper.stdin.end("spare\n"));
 
+  const folder = process.env.TENON_TEST_LOGS;
   let output = "";
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding("utf8").on("data", (text: string) => {
+      if (folder) appendFileSync(join(folder, `${basename(command)}-${child.pid}.log`), text);
       output += text;
       if (output.length > MOST_OUTPUT) output = output.slice(-MOST_OUTPUT / 2);
     });

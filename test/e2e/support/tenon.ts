@@ -79,8 +79,10 @@ export async function startTenon(plane: ControlPlane, options: TenonOptions = {}
 export function auditedRequests(plane: ControlPlane) {
   const lines = existsSync(plane.auditLog) ? readFileSync(plane.auditLog, "utf8").split("\n").slice(0, -1) : [];
   return lines.map((line) => {
-    const { user, verb, requestURI, annotations } = JSON.parse(line);
-    const forbidden = annotations?.["authorization.k8s.io/decision"] === "forbid";
+    const { user, verb, requestURI, annotations, requestReceivedTimestamp } = JSON.parse(line);
+    const at = Date.parse(requestReceivedTimestamp);
+    const isEarly = plane.startUps.some(({ fromMillis, untilMillis }) => fromMillis <= at && at <= untilMillis);
+    const forbidden = !isEarly && annotations?.["authorization.k8s.io/decision"] === "forbid";
     return { account: user.username.split(":").at(-1), verb, path: requestURI.split("?")[0], forbidden };
   });
 }
