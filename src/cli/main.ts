@@ -4,6 +4,7 @@ import { Command, CommanderError } from "commander";
 import { InputError } from "../manifests/input-error.ts";
 import { printableLines } from "../report/text.ts";
 import { messageOf } from "../runtime/log.ts";
+import * as advise from "./advise.ts";
 import * as catalog from "./catalog.ts";
 import * as cleanup from "./cleanup.ts";
 import * as compare from "./compare.ts";
@@ -18,7 +19,7 @@ import * as run from "./run.ts";
 import * as simulate from "./simulate.ts";
 
 /** In the order of the help. Each loads what is heavy only once it runs, so that all of them start quickly. */
-const COMMANDS = [plan, explain, run, simulate, compare, catalog, render, doctor, crds, cleanup, completion];
+const COMMANDS = [plan, explain, run, simulate, compare, advise, catalog, render, doctor, crds, cleanup, completion];
 
 function createProgram(): Command {
   const { description, version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));

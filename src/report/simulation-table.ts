@@ -1,8 +1,9 @@
 import type { Comparison, Sample, SimulationResult, SimulationSummary, WorkloadOutcome } from "../simulate/result.ts";
 import { type Column, formatColumns } from "./columns.ts";
-import { firstOf, type Layout, section } from "./layout.ts";
+import { firstOf, type Layout } from "./layout.ts";
+import { sections, sentences } from "./sections.ts";
 import { formatSpan } from "./span.ts";
-import { formatCount, formatShare, groupBy, plural, wrap } from "./text.ts";
+import { formatCount, formatShare, groupBy, plural } from "./text.ts";
 
 const BARS = "▁▂▃▄▅▆▇█";
 const MOST_BARS = 72;
@@ -23,10 +24,6 @@ function bars(values: readonly number[], top: number, room: number): string {
     const value = Math.max(...values.slice(index * each, (index + 1) * each));
     return value > 0 ? BARS[Math.ceil((value / top) * BARS.length) - 1] : "·";
   }).join("");
-}
-
-function sentences(texts: readonly string[], { width }: Layout): string[] {
-  return texts.flatMap((text) => wrap(text, width - 4).map((line, index) => (index === 0 ? `- ${line}` : `  ${line}`)));
 }
 
 function overview({ summary, series }: SimulationResult): string[] {
@@ -99,11 +96,6 @@ function decisionLines({ decisions }: SimulationResult, layout: Layout): string[
   return [...timeline, ...counts];
 }
 
-function joined(sections: readonly (readonly [string, readonly string[]])[], layout: Layout): string {
-  const filled = sections.filter(([, lines]) => lines.length > 0);
-  return `${filled.map(([title, lines]) => section(title, lines, layout)).join("\n\n")}\n`;
-}
-
 export function simulationTable(result: SimulationResult, layout: Layout): string {
   const disturbed = result.workloads.filter(({ evictions, pendingSeconds }) => evictions > 0 || pendingSeconds > 0);
   const workloads = firstOf(disturbed, MOST_LISTED, layout, (rows) =>
@@ -115,7 +107,7 @@ export function simulationTable(result: SimulationResult, layout: Layout): strin
       layout,
     ),
   );
-  return joined(
+  return sections(
     [
       [`${heading(result)}; ${result.title}`, overview(result)],
       ["Over time", overTime(result, layout)],
@@ -179,7 +171,7 @@ export function comparisonTable({ setups, assumptions }: Comparison, layout: Lay
         layout.width - indent - 2,
       ),
   );
-  return joined(
+  return sections(
     [
       [heading(first), formatColumns(comparisonColumns(first.summary), setups, layout.width)],
       [`Cost over time, up to $${top.toFixed(2)} an hour`, costs],

@@ -2,7 +2,6 @@ import { NODES, PODS } from "../../api/core/kinds.ts";
 import { controllerOf, type KubeObject } from "../../api/core/meta.ts";
 import { EC2_NODE_CLASSES } from "../../api/ec2-node-class.ts";
 import { groupOf, isKind } from "../../api/kind.ts";
-import { NODE_CLASS_LABEL, NODE_POOL_LABEL } from "../../api/names.ts";
 import { NODE_POOLS } from "../../api/node-pool.ts";
 import { standIns } from "../../manifests/complete/stand-ins.ts";
 import { ofKind } from "../../manifests/kinds.ts";
@@ -15,7 +14,7 @@ import { CLUSTER_AUTOSCALER_RULES } from "./baseline/cluster-autoscaler.ts";
 import type { MachinePools } from "./baseline/machine-pools.ts";
 import { needsOf } from "./demand.ts";
 import { nodePoolsLike, poolsInDump, staysInEverySetup } from "./dump.ts";
-import { poolsForDemand } from "./pools-for-demand.ts";
+import { poolsForDemand, withoutPoolLabels } from "./pools-for-demand.ts";
 import { evenly, type Setup, type SizedPool } from "./setup.ts";
 
 /** How large each pool was under Cluster Autoscaler's rules. */
@@ -43,8 +42,7 @@ function describeFixed(pools: readonly SizedPool[]): string[] {
 
 /** Under Tenon, these labels would make a machine pool's nodes look like a NodePool's. */
 function foreign(shape: MachinePoolShape): MachinePoolShape {
-  const { [NODE_POOL_LABEL]: _, [NODE_CLASS_LABEL]: __, ...labels } = shape.labels;
-  return { ...shape, labels };
+  return { ...shape, labels: withoutPoolLabels(shape.labels) };
 }
 
 /** Tenon on the cluster as the input has it, nodes and running pods included. */

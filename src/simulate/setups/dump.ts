@@ -31,18 +31,23 @@ import type { SizedPool } from "./setup.ts";
 
 // What the Nodes of a cluster dump say about how it is set up today.
 
-const CONTROL_PLANE_LABELS = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
-const PASSING_TAINT = /^(node\.kubernetes\.io\/|node\.cloudprovider\.|karpenter\.sh\/|tenon\.sh\/)|ClusterAutoscaler$/;
+export const CONTROL_PLANE_LABELS = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
+export const PASSING_TAINT =
+  /^(node\.kubernetes\.io\/|node\.cloudprovider\.|karpenter\.sh\/|tenon\.sh\/)|ClusterAutoscaler$/;
 const SPOT_LABELS = {
   [CAPACITY_TYPE_LABEL]: "spot",
   "eks.amazonaws.com/capacityType": "SPOT",
   "machine.openshift.io/interruptible-instance": "",
 };
 
+export function isSpot(labels: Labels): boolean {
+  return Object.entries(SPOT_LABELS).some(([key, value]) => labels[key] === value);
+}
+
 /** The type and offering of a Node, where the catalog has them. */
 export function choiceOf({ metadata }: NodeObject, platform: Platform): Choice | undefined {
   const labels = withStableKeys(metadata.labels ?? {});
-  const capacityType = Object.entries(SPOT_LABELS).some(([key, value]) => labels[key] === value) ? "spot" : "on-demand";
+  const capacityType = isSpot(labels) ? "spot" : "on-demand";
   const instanceType = platform
     .instanceTypes(platform.defaultNodeClass)
     .find(({ name }) => name === labels[INSTANCE_TYPE_LABEL]);

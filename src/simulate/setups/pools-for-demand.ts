@@ -1,6 +1,7 @@
 import { DAEMON_SETS } from "../../api/core/kinds.ts";
 import type { KubeObject } from "../../api/core/meta.ts";
 import { EC2_NODE_CLASSES } from "../../api/ec2-node-class.ts";
+import { NODE_CLASS_LABEL, NODE_POOL_LABEL } from "../../api/names.ts";
 import { NODE_POOLS } from "../../api/node-pool.ts";
 import { LABELS } from "../../cloud/aws/names.ts";
 import { ofKind } from "../../manifests/kinds.ts";
@@ -71,18 +72,27 @@ export function poolsForDemand(
   return shapes;
 }
 
+export function withoutPoolLabels(labels: Labels): Labels {
+  const { [NODE_POOL_LABEL]: _, [NODE_CLASS_LABEL]: __, ...others } = labels;
+  return others;
+}
+
 /** In the order in which a pod is offered to them. Burstable and accelerated types come last. */
 function familiesOf(objects: readonly KubeObject[], platform: Platform): Family[] {
   const pools = ofKind(NODE_POOLS, objects).flatMap((object) => readNodePool(object) ?? []);
   const isOrdinary = ({ special, labels }: InstanceType): boolean => !special && labels[LABELS.category] !== "t";
   return pools
     .sort((a, b) => b.weight - a.weight)
+    .map((pool) => ({ ...pool, requirements: [...pool.requirements, ...platform.poolRequirements] }))
     .flatMap((pool) => {
       const nodeClass = ofKind(EC2_NODE_CLASSES, objects).find(({ metadata }) => metadata.name === pool.nodeClass);
       const all = nodeClass ? platform.instanceTypes(nodeClass) : [];
       return [all.filter(isOrdinary), all].flatMap((types) =>
         (["spot", "on-demand"] as const).flatMap((capacityType) =>
-          labelSetsOf(pool, platform).map((labels) => ({ pool, capacityType, labels, types })),
+          labelSetsOf(pool, platform)
+            // The second serves pods that keep off NodePools.
+            .flatMap((labels) => [labels, withoutPoolLabels(labels)])
+            .map((labels) => ({ pool, capacityType, labels, types })),
         ),
       );
     });
