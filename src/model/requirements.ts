@@ -30,7 +30,8 @@ export function allows({ operator, values }: Requirement, value: string | undefi
   if (operator === "Exists" || operator === "DoesNotExist") return operator === "Exists";
   const bound = values[0] ?? "";
   if (values.length !== 1 || !INTEGER.test(value) || !INTEGER.test(bound)) return false;
-  const excess = Number(value) - Number(bound);
+  // Kubernetes compares 64-bit integers, and long ones that differ can round to the same float.
+  const excess = Number(value) - Number(bound) || Number(BigInt(value) - BigInt(bound));
   if (excess === 0) return operator === "Gte" || operator === "Lte";
   return excess > 0 === (operator === "Gt" || operator === "Gte");
 }

@@ -1,7 +1,8 @@
-import { loadAll, YAML11_SCHEMA } from "js-yaml";
+import { loadAll } from "js-yaml";
 import { CLUSTER_LIMITS } from "../../api/cluster-limit.ts";
 import { CONFIG_MAPS } from "../../api/core/kinds.ts";
 import { keyOf, type ObjectRef } from "../../api/core/meta.ts";
+import { KUBERNETES_SCHEMA } from "../../api/yaml-schema.ts";
 import type { Cluster } from "../../kube/cluster.ts";
 import type { ClusterLimit } from "../../model/limit.ts";
 import { sleep } from "../../runtime/clock.ts";
@@ -99,7 +100,7 @@ export class LimitSources {
 }
 
 function parseLimits(text: string, source: string): ClusterLimit[] {
-  const documents = loadAll(text, { schema: YAML11_SCHEMA }).filter(
+  const documents = loadAll(text, { schema: KUBERNETES_SCHEMA }).filter(
     (document) => document !== null && document !== undefined,
   );
   if (documents.length === 0) throw new RangeError("it is empty");

@@ -22,7 +22,8 @@ const SPACED_THOUSANDS = /(?<=\d)[\s'’](?=\d{3}(?!\d))/g;
 function numberWith(mark: DecimalMark, cell: string): number | undefined {
   const text = cell.replace(SPACED_THOUSANDS, "");
   if (!NUMBER[mark].test(text)) return undefined;
-  return Number(mark === "." ? text.replaceAll(",", "") : text.replaceAll(".", "").replace(",", "."));
+  const value = Number(mark === "." ? text.replaceAll(",", "") : text.replaceAll(".", "").replace(",", "."));
+  return Number.isFinite(value) ? value : undefined;
 }
 
 /** The mark with which some of the cells can be read, while none needs the other. */
@@ -66,7 +67,7 @@ function datePartsOf(cell: string): { parts: string[]; time: RegExpExecArray | n
 /** The order that some date proves, by a number above 12. */
 export function dateOrderOf(cells: Iterable<string>): DateOrder | undefined {
   for (const cell of cells) {
-    const [, first, second] = /^(\d{1,2})[./-](\d{1,2})[./-]\d{2}/.exec(cell) ?? [];
+    const [, first, second] = /^(\d{1,2})[./-](\d{1,2})[./-]\d{2}/.exec(cell.toLowerCase().replace(WEEKDAY, "")) ?? [];
     if (Number(first) > 12) return "day-first";
     if (Number(second) > 12) return "month-first";
   }
@@ -95,11 +96,21 @@ export function readDate(cell: string, order: DateOrder | undefined): number {
   const fix = "Write seconds, or a date such as 2026-03-02T14:30:00Z.";
   if (parts.length !== 3 || parts.some((part) => !/^(\d+|[a-z]+)$/.test(part))) throw new CellError(NOT_A_TIME, fix);
   const [year = 0, month = 0, day = 0] = yearMonthDay(parts, order ?? (dotted ? "day-first" : undefined));
-  const [, hours = "0", minutes = "0", seconds = "0", half, sign, zoneHours = "0", zoneMinutes = "0"] = time ?? [];
-  const hour = half ? (Number(hours) % 12) + (half === "pm" ? 12 : 0) : Number(hours);
   const midnight = new Date(Date.UTC(year, month - 1, day));
-  if (midnight.getUTCMonth() !== month - 1 || hour > 24 || Number(minutes) > 59)
+  const seconds = time ? secondsIntoDay(time) : 0;
+  if (midnight.getUTCMonth() !== month - 1 || midnight.getUTCDate() !== day || seconds === undefined)
     throw new CellError("is no date that exists", fix);
-  const offset = (sign === "-" ? -1 : 1) * (Number(zoneHours) * 60 + Number(zoneMinutes));
-  return midnight.getTime() + ((hour * 60 + Number(minutes) - offset) * 60 + Number(seconds.replace(",", "."))) * 1000;
+  return midnight.getTime() + seconds * 1000;
+}
+
+/** In UTC. `undefined` for a time that no clock shows; 24:00 and a leap second are times. */
+function secondsIntoDay([, hh, mm, ss = "0", half, sign, zoneHh = "0", zoneMm = "0"]: RegExpExecArray):
+  | number
+  | undefined {
+  const [hours, minutes, seconds] = [Number(hh), Number(mm), Number(ss.replace(",", "."))];
+  const isHour = half ? hours <= 12 : hours < 24 || (hours === 24 && minutes + seconds === 0);
+  if (!isHour || minutes > 59 || seconds >= 61 || Number(zoneHh) > 23 || Number(zoneMm) > 59) return undefined;
+  const hour = half ? (hours % 12) + (half === "pm" ? 12 : 0) : hours;
+  const offset = (sign === "-" ? -1 : 1) * (Number(zoneHh) * 60 + Number(zoneMm));
+  return (hour * 60 + minutes - offset) * 60 + seconds;
 }
