@@ -61,8 +61,14 @@ export function ec2Platform(options: Ec2PlatformOptions = {}): Platform {
   const { distribution } = sizing;
   const market = marketOf(options);
   const typesOf = instanceTypeSource(sizing);
+  // Every snapshot asks again, and here neither the market nor a class's object ever changes.
+  const known = new WeakMap<Ec2NodeClassObject, ReturnType<typeof typesOf>>();
   return {
-    instanceTypes: (nodeClass: Ec2NodeClassObject) => typesOf(nodeClass, market),
+    instanceTypes(nodeClass: Ec2NodeClassObject): ReturnType<typeof typesOf> {
+      const types = known.get(nodeClass) ?? typesOf(nodeClass, market);
+      known.set(nodeClass, types);
+      return types;
+    },
     nodeClassHash: (nodeClass: Ec2NodeClassObject) => hashNodeClass(nodeClass.spec, distribution),
     defaultNodeClass: distribution.defaultNodeClass,
     providerKeys: PROVIDER_KEYS,
