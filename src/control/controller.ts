@@ -1,5 +1,6 @@
 import { aborted, childController } from "../runtime/signals.ts";
 import { createSnapshotStore, SNAPSHOT_KINDS } from "../snapshot/create-store.ts";
+import { catchUpOnClaims } from "./catch-up.ts";
 import { runGarbageCollection } from "./claim/collect-garbage.ts";
 import { learnAllocatable } from "./claim/learn-allocatable.ts";
 import { runLifecycle } from "./claim/lifecycle.ts";
@@ -43,6 +44,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
   const { signal } = term;
   try {
     await Promise.race([Promise.all(SNAPSHOT_KINDS.map((kind) => cluster.cache(kind).synced)), aborted(signal)]);
+    if (!dryRun) await catchUpOnClaims({ cluster, clock, log, signal });
     if (signal.aborted) return;
     const ports = { cluster, cloud, platform, settings, clock, log, metrics, random, signal };
     const store = createSnapshotStore({ platform, settings, pending: "Unschedulable" });

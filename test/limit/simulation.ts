@@ -2,6 +2,7 @@
 import { NODES } from "../../src/api/core/kinds.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { pick, seededRandom } from "../../src/runtime/random.ts";
+import { m5Platform } from "../drain/platform.ts";
 import { clusterLimit, nodeClass, nodePool, times } from "../support/objects.ts";
 import { createWorld, MINUTE, SECOND } from "../support/world.ts";
 import { elected, exclusive, foreignNode, machinesOf } from "./support.ts";
@@ -22,6 +23,7 @@ export async function simulateLimit(seed) {
   const world = await createWorld([nodeClass(), pool("a"), pool("b"), limit, exclusive(2 * maxNodes)], {
     seed,
     behaviour,
+    platform: m5Platform,
   });
   const judge = judgeOf(world, maxNodes);
   const faults = {

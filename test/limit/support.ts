@@ -6,6 +6,8 @@ import { connectCluster } from "../../src/kube/connect.ts";
 import { guardWrites } from "../../src/kube/guard-writes.ts";
 import { Authority } from "../../src/operate/authority.ts";
 import { guardCloud } from "../../src/operate/guard-cloud.ts";
+import { unlessAborted } from "../../src/runtime/signals.ts";
+import { SNAPSHOT_KINDS } from "../../src/snapshot/create-store.ts";
 import { apart, deployment, node, pod } from "../support/objects.ts";
 
 /** Each replica needs a node of its own. */
@@ -55,12 +57,15 @@ export function peakOf(world) {
   return peak;
 }
 
-/** The controller as `tenon run` has it: elected, and fenced on its Lease. */
+export const LEASE = { namespace: "kube-system", name: "tenon" };
+
+/** The controller as `tenon run` has it: elected, fenced on its Lease, and with caches that outlast a term. */
 export async function elected({ api, cloud, ...given }) {
   const { clock, log, signal, metrics, random } = given;
   const authority = new Authority();
   const cluster = connectCluster(guardWrites(api, authority.objection), { clock, log, signal });
-  const election = { api, lease: { namespace: "kube-system", name: "tenon" }, identity: `${random()}` };
+  await unlessAborted(Promise.all(SNAPSHOT_KINDS.map((kind) => cluster.cache(kind).synced)), signal);
+  const election = { api, lease: LEASE, identity: `${random()}` };
   await authority.run({ clock, log, signal, rivals: [], election }, (term) =>
     runController({ ...given, cluster, cloud: guardCloud(cloud, metrics, authority.objection), signal: term }),
   );
