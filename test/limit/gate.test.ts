@@ -2,7 +2,9 @@ import { describe, expect, test } from "vitest";
 import { CLUSTER_LIMITS } from "../../src/api/cluster-limit.ts";
 import { CONFIG_MAPS, NODES } from "../../src/api/core/kinds.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
+import { CloudError } from "../../src/cloud/cloud.ts";
 import { runController } from "../../src/control/controller.ts";
+import { sleep } from "../../src/runtime/clock.ts";
 import { condition, messagesOf, metric, started, steadyPool } from "../control/support.ts";
 import { clusterLimit, nodeClaim } from "../support/objects.ts";
 import { MINUTE, SECOND } from "../support/world.ts";
@@ -196,4 +198,39 @@ test("a spot interruption at the limit is replaced without passing it", async ()
   world.cloud.interrupt(world.instances()[0].providerId, "Spot");
   await world.until(() => world.launched.length === 4 && world.ready().length === 3, 10 * MINUTE);
   expect([peak.machines, world.peakInstances]).toEqual([3, 3]);
+});
+
+test("a NodeClaim that is deleted while a refused launch is tried again keeps its slot for that launch", async () => {
+  let launches = 0;
+  const inject = ({ method }) => {
+    if (method !== "launch") return undefined;
+    return ++launches === 1 ? new CloudError("Unauthorized", "the role is too new") : undefined;
+  };
+  const { world } = await started([clusterLimit(1), exclusive(1)], {
+    faults: { inject },
+    behaviour: { bootMillis: 5 * MINUTE },
+  });
+  const launch = world.cloud.launch.bind(world.cloud);
+  world.cloud.launch = async (request) => {
+    world.cloud.launch = launch;
+    await world.api.delete(NODE_CLAIMS, request.claim.metadata);
+    await sleep(world.clock, 30 * SECOND, new AbortController().signal);
+    return launch(request);
+  };
+  await world.until(() => world.ready().length === 1);
+  expect([world.launched.length, world.peakInstances]).toEqual([2, 1]);
+});
+
+test("a slot that the cloud cannot tell about does not keep the others from being freed", async () => {
+  const slot = { labels: {}, capacity: {}, replacement: false };
+  const groups = ["unknown", "ended"].map((name) => ({ ...slot, names: [name], providerId: `aws:///a/i-${name}` }));
+  const ledger = {
+    ...limitConfigMap(""),
+    metadata: { namespace: "kube-system", name: "tenon-slots" },
+    data: { "slots.json": JSON.stringify({ version: 1, groups }) },
+  };
+  const inject = ({ target, name }) => (target === "cloud" && name.endsWith("i-unknown") ? "Error" : undefined);
+  const { world } = await started([clusterLimit(2), exclusive(2), ledger], { faults: { inject } });
+  await world.advance(5 * MINUTE);
+  expect(world.ready()).toHaveLength(1);
 });

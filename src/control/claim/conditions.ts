@@ -17,6 +17,16 @@ export function standingAt(stage: Stage, reason: string, message: string, status
 
 export const ALL_PASSED: readonly ConditionChange[] = [...STAGES, "Ready"].map((type) => ({ type, status: "True" }));
 
+const REFUSALS = ["NodeClassNotReady", "NotAdmitted", "InsufficientCapacityError"] as const;
+export type Refusal = (typeof REFUSALS)[number];
+
+/** Why the NodeClaim was given up before any instance started, if it was. It is never launched after that. */
+export function refusalOf(claim: NodeClaimObject): { reason: Refusal; message: string } | undefined {
+  const launched = conditionOf(claim.status?.conditions, "Launched");
+  const reason = REFUSALS.find((each) => launched?.status === "False" && launched.reason === each);
+  return reason && { reason, message: launched?.message ?? "" };
+}
+
 /** When it passed the stage, if it has. */
 export function passedAtMillis(claim: NodeClaimObject, stage: Stage): number | undefined {
   const condition = conditionOf(claim.status?.conditions, stage);

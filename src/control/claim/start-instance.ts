@@ -9,9 +9,9 @@ import { messageOf } from "../../runtime/log.ts";
 import type { Context } from "../context.ts";
 import { isLive } from "../ownership.ts";
 import { addFinalizer, setConditions, update, withConditions } from "../writes.ts";
-import { type AbandonReason, abandon } from "./abandon.ts";
+import { abandon } from "./abandon.ts";
 import { choicesFor } from "./choices.ts";
-import { createdAtMillis, standingAt } from "./conditions.ts";
+import { createdAtMillis, type Refusal, refusalOf, standingAt } from "./conditions.ts";
 import type { PoolHealth } from "./pool-health.ts";
 
 export const LAUNCH_TIMEOUT_MILLIS = 5 * 60_000;
@@ -32,6 +32,8 @@ export function createInstanceStarter(context: Context, health: PoolHealth): Ins
   async function start(given: NodeClaimObject): Promise<void> {
     const claim = await addFinalizer(context, NODE_CLAIMS, given, TERMINATION_FINALIZER);
     if (!isLive(claim)) return;
+    const refusal = refusalOf(claim);
+    if (refusal) return abandon(context, claim, refusal.reason, refusal.message);
     const { name } = claim.metadata;
     // Even an old one gets one try: it may have an instance from a leader that died before it could say so.
     if (tried.has(name) && clock.nowMillis() >= createdAtMillis(claim) + LAUNCH_TIMEOUT_MILLIS) return timeOut(claim);
@@ -44,13 +46,13 @@ export function createInstanceStarter(context: Context, health: PoolHealth): Ins
       const problem = `EC2NodeClass/${className} is missing or not ready.`;
       // A person may apply a NodeClaim and its class together.
       if (nodeClass && !nodeClass.status?.conditions) throw new Error(problem);
-      return giveUp(claim, "NodeClassNotReady", "Invalid", problem);
+      return giveUp(claim, "NodeClassNotReady", problem);
     }
     for (const choices of choicesFor(context, claim, nodeClass)) {
       if ((await attempt({ claim, nodeClass, choices })) !== "SoldOut") return;
     }
     const problem = "Every offering that meets its requirements is sold out, or there is none.";
-    return giveUp(claim, "InsufficientCapacityError", "InsufficientCapacityError", problem);
+    return giveUp(claim, "InsufficientCapacityError", problem);
   }
 
   async function attempt(request: LaunchRequest): Promise<"SoldOut" | undefined> {
@@ -58,7 +60,8 @@ export function createInstanceStarter(context: Context, health: PoolHealth): Ins
     const { name } = claim.metadata;
     const admitted = await gate.admit(claim);
     if (context.signal.aborted || !isLive(cluster.cache(NODE_CLAIMS).get({ name }))) return undefined;
-    if (!admitted) return giveUp(claim, "NotAdmitted", "NotAdmitted", "A limit leaves no room for its node.");
+    if (!admitted) return giveUp(claim, "NotAdmitted", "A limit leaves no room for its node.");
+    const isRepeat = unanswered.has(name);
     let launched: Launched;
     try {
       unanswered.set(name, request);
@@ -67,9 +70,10 @@ export function createInstanceStarter(context: Context, health: PoolHealth): Ins
       const kind = error instanceof CloudError ? error.kind : "Transient";
       if (error instanceof CloudError && kind === "SoldOut" && error.soldOut.length === 0) {
         // The cloud cannot account for an earlier try, so only a new NodeClaim can be launched safely.
-        return giveUp(claim, "InsufficientCapacityError", "InsufficientCapacityError", error.message);
+        return giveUp(claim, "InsufficientCapacityError", error.message);
       }
-      if (kind !== "Transient") unanswered.delete(name);
+      // A repeat that is turned away at the door says nothing of what the first call did.
+      if (kind === "SoldOut" || (kind !== "Transient" && !isRepeat)) unanswered.delete(name);
       if (error instanceof CloudError && kind === "SoldOut") {
         view.markSoldOut(error.soldOut);
         context.log.info({ nodeClaim: name, choices: choices.length, error: error.message }, "offerings are sold out");
@@ -94,14 +98,14 @@ export function createInstanceStarter(context: Context, health: PoolHealth): Ins
   }
 
   /** `Launched=False` tells termination that no instance can exist, so that it need not wait for one to show. */
-  async function giveUp(claim: NodeClaimObject, why: AbandonReason, reason: string, text: string): Promise<undefined> {
+  async function giveUp(claim: NodeClaimObject, reason: Refusal, text: string): Promise<undefined> {
     const fromThisTerm = createdAtMillis(claim) >= termStartMillis - (termStartMillis % 1000);
     const nothingStarted = fromThisTerm && !unanswered.has(claim.metadata.name);
     const conditions = nothingStarted
       ? standingAt("Launched", reason, text, "False")
       : standingAt("Launched", "LaunchFailed", text);
     await setConditions(context, NODE_CLAIMS, claim, conditions);
-    return abandon(context, claim, why, text);
+    return abandon(context, claim, reason, text);
   }
 
   async function timeOut(claim: NodeClaimObject): Promise<void> {

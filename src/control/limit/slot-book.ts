@@ -2,7 +2,9 @@ import { CAPACITY_TYPE_LABEL, INSTANCE_TYPE_LABEL, NODE_POOL_LABEL, ZONE_LABEL }
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import type { Instance } from "../../cloud/cloud.ts";
 import { parseResources } from "../../model/resources.ts";
+import { messageOf } from "../../runtime/log.ts";
 import { typeNamed } from "../../snapshot/supply.ts";
+import { concurrently } from "../concurrently.ts";
 import type { Context } from "../context.ts";
 import type { Ledger, Slot } from "./ledger.ts";
 
@@ -10,6 +12,7 @@ export type Surroundings = Omit<Context, "gate">;
 
 /** Longer than a call that is under way can take to land, and than EC2 takes to list a new instance. */
 const UNACCOUNTED_MILLIS = 3 * 60_000;
+const CONCURRENT_CALLS = 10;
 
 /**
  * The machines that exist or may come to exist, though the caches might not show them. A slot is entered before
@@ -108,11 +111,15 @@ export class SlotBook {
     this.strike(slots.filter(({ name }) => this.#claim(name)?.status?.nodeName).map(({ name }) => name));
     const unseen = slots.filter(({ name }) => !this.#claim(name));
     const overdue: string[] = [];
-    for (const { name, providerId } of unseen) {
+    const examine = async ({ name, providerId }: Slot): Promise<void> => {
       if (providerId) {
         if (!(await this.#context.cloud.get(providerId)) && !(await this.#existsLive(name))) this.strike([name]);
       } else if (await this.#isOverdue(name)) overdue.push(name);
-    }
+    };
+    // EC2 cannot tell for minutes whether an instance that it does not show is gone. The other slots must not wait.
+    await concurrently(unseen, CONCURRENT_CALLS, examine).catch((error) =>
+      this.#context.log.info({ error: messageOf(error) }, "cannot tell yet whether a slot is free"),
+    );
     if (overdue.length === 0) return;
     await this.listInstances();
     this.strike(overdue.filter((name) => !this.#slots.get(name)?.providerId && !this.#claim(name)));

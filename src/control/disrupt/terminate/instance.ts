@@ -1,19 +1,12 @@
-import { conditionOf, millisOf } from "../../../api/core/meta.ts";
+import { millisOf } from "../../../api/core/meta.ts";
 import type { NodeClaimObject } from "../../../api/node-claim.ts";
 import type { Cloud, Instance } from "../../../cloud/cloud.ts";
+import { refusalOf } from "../../claim/conditions.ts";
 import type { Context } from "../../context.ts";
 
 /** How long a launch that was under way at the deletion may take to show in a listing. */
 const LAUNCH_SHOWS_WITHIN_MILLIS = 120_000;
 const LISTING_LASTS_MILLIS = 5000;
-/** Reasons of `Launched=False` that say for certain that no instance started. */
-const NEVER_STARTED: ReadonlySet<string | undefined> = new Set([
-  "SoldOut",
-  "Unauthorized",
-  "Invalid",
-  "NotAdmitted",
-  "InsufficientCapacityError",
-]);
 
 interface Listing {
   readonly atMillis: number;
@@ -43,8 +36,7 @@ export async function findUnrecordedInstance(
   const { atMillis, instances } = recentListing(context);
   const found = (await instances).find(({ claimName }) => claimName === claim.metadata.name);
   if (found) return found;
-  const launched = conditionOf(claim.status?.conditions, "Launched");
-  if (launched?.status === "False" && NEVER_STARTED.has(launched.reason)) return "None";
+  if (refusalOf(claim)) return "None";
   const deletedAt = millisOf(claim.metadata.deletionTimestamp) ?? atMillis;
   return atMillis >= deletedAt + LAUNCH_SHOWS_WITHIN_MILLIS ? "None" : "Unknown";
 }
