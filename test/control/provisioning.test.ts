@@ -153,7 +153,7 @@ test("the nodes of a burst start side by side", async () => {
   expect([world.ready().length, world.launched.length]).toEqual([100, 100]);
 });
 
-test("a settled cluster sees no write for hours, nor after a restart", async () => {
+test("a settled cluster sees no write for hours, and a restart only says once more why each node stays", async () => {
   const { world, tenon } = await started([deployment("web", 20, "700m"), daemonSet("logs", "100m")]);
   await world.advance(10 * MINUTE);
   const { calls, faults } = recorder();
@@ -162,7 +162,8 @@ test("a settled cluster sees no write for hours, nor after a restart", async () 
   expect(calls.filter(({ writes }) => writes)).toEqual([]);
   tenon.restart();
   await world.advance(HOUR);
-  expect(calls.filter(({ writes }) => writes)).toEqual([]);
+  const written = calls.filter(({ writes }) => writes).map(({ kind, args }) => `${kind} ${args[0]?.reason}`);
+  expect(written).toEqual(world.nodes().map(() => "Event Unconsolidatable"));
 });
 
 test("of too many pods for one pass, the most important go first, and none is starved", () => {

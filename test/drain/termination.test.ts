@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { NODES, PODS, VOLUME_ATTACHMENTS } from "../../src/api/core/kinds.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { CloudError } from "../../src/cloud/cloud.ts";
+import { ApiError } from "../../src/kube/api-server.ts";
 import { daemonSet, deployment, NOW, node, nodeClaim, pod, podBudget, pods } from "../support/objects.ts";
 import { HOUR, MINUTE, SECOND } from "../support/world.ts";
 import {
@@ -118,6 +119,31 @@ describe("deleting a machine", () => {
     expect(await world.until(isGone(world))).toBeLessThan(2 * MINUTE + 10 * SECOND);
   });
 
+  test("a pod whose deletion a webhook refuses holds up neither the other pods nor the deadline", async () => {
+    const annotations = { [DO_NOT_DISRUPT]: "true" };
+    const refusal = new ApiError(500, "InternalError", "failed calling webhook");
+    const inject = ({ method, name }) => (method === "delete" && name === "db-0" ? refusal : undefined);
+    const objects = [bare("db-0", { annotations }), bare("db-1", { annotations })];
+    const { world } = await still([...machine("a", "m5.large", { terminationGracePeriod: "10m" }), ...objects], {
+      faults: { inject },
+    });
+    await deleteClaim(world);
+
+    expect(await world.until(() => !world.get(PODS, "db-1"))).toBe(9.5 * MINUTE);
+    expect(await world.until(() => !hasInstance(world))).toBeGreaterThanOrEqual(30 * SECOND);
+    expect(world.events("FailedDraining").at(-1).message).toContain("failed calling webhook");
+  });
+
+  test("a Deployment that cannot be restarted holds up no other pod", async () => {
+    const solo = deployment("solo", 1, "100m", { annotations: { "tenon.sh/no-downtime": "true" } });
+    const inject = ({ method, kind }) => (method === "patch" && kind === "Deployment" ? "Error" : undefined);
+    const { world } = await still([...machine("a", "m5.large"), solo], { faults: { inject } });
+    await world.apply(bare("zebra-0"));
+    await deleteClaim(world);
+    await world.advance(MINUTE);
+    expect(world.evictions.map(({ pod }) => pod)).toEqual(["zebra-0"]);
+  });
+
   test("a pod that never finishes terminating is given up on", async () => {
     const stuck = bare("stuck-0", { metadata: { ownerReferences: [], finalizers: ["example.com/for-ever"] } });
     const { world } = await still([...machine("a", "m5.large"), stuck]);
@@ -224,11 +250,13 @@ describe("what is not ours is left alone", () => {
     expect(world.evictions).toEqual([]);
   });
 
-  test("somebody else's Node, though a NodeClaim names its provider ID", async () => {
+  test.each([
+    ["deleted", NOW],
+    ["live", undefined],
+  ])("somebody else's Node, though a %s NodeClaim names its provider ID", async (_, deletionTimestamp) => {
     const { world } = await still([node("a", "m5.large", { pool: null }), bare("app-0")]);
     const before = nodeNamed(world, "a");
-    const metadata = { finalizers: [FINALIZER], deletionTimestamp: NOW };
-    world.api.apply(nodeClaim("a", "m5.large", { metadata }));
+    world.api.apply(nodeClaim("a", "m5.large", { metadata: { finalizers: [FINALIZER], deletionTimestamp } }));
     await world.until(() => !claimNamed(world, "a"));
     expect(nodeNamed(world, "a")).toBe(before);
     expect(world.get(PODS, "app-0").metadata.deletionTimestamp).toBeUndefined();

@@ -3,7 +3,7 @@ import type { NodeObject } from "../../api/core/node.ts";
 import { DO_NOT_DISRUPT_ANNOTATION, TERMINATION_FINALIZER } from "../../api/names.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import type { Context } from "../context.ts";
-import { isLive } from "../ownership.ts";
+import { isLive, isOurMachine } from "../ownership.ts";
 import { isActive, isWorkload } from "../pod-state.ts";
 import type { Steering } from "../steer/steering.ts";
 import { watch, workQueue } from "../watch.ts";
@@ -76,6 +76,7 @@ async function advance(
   const wasRegistered = passedAtMillis(claim, "Registered") !== undefined;
   if (!node) return wasRegistered ? confirmNodeGone(context, claim) : awaitNode(context, claim, health);
   if (node.metadata.deletionTimestamp) return undefined;
+  if (!wasRegistered && !(await isOurMachine(context, node))) return awaitNode(context, claim, health);
   if (!wasRegistered || isUnregistered(node)) await register(context, claim, node, steering.taintFor(claim, node));
   else if (passedAtMillis(claim, "Initialized") === undefined) return awaitReadiness(context, claim, node, health);
   else await nameInstance(context, claim, node);

@@ -15,6 +15,8 @@ import { restartInsteadOfEvicting } from "./no-downtime.ts";
 const RETRY: Backoff = { firstMillis: 1000, longestMillis: 60_000 };
 /** The time that the watch gets to show a call's effect, before the call is repeated. */
 const ECHO_MILLIS = 5000;
+/** How long past the deadline a pod that cannot be deleted keeps its node. */
+const OVERTIME_MILLIS = 60_000;
 
 interface Attempt {
   readonly pod: PodObject;
@@ -56,16 +58,34 @@ export function retryRefused({ attempts }: Drain, budget: PodDisruptionBudgetObj
 export async function drainPass(context: Context, drain: Drain, request: DrainRequest): Promise<DrainProgress> {
   const pods = await podsToDrain(context, request.node.metadata.name);
   const inTurn = new Set(nextToLeave(pods));
-  let nextMillis = Number.POSITIVE_INFINITY;
-  for (const pod of pods) {
-    if (context.signal.aborted) break;
-    const forcedAt = forcedAtMillis(pod, request.deadlineMillis);
-    if (context.clock.nowMillis() >= forcedAt) nextMillis = Math.min(nextMillis, await force(context, pod, request));
-    else if (pod.metadata.deletionTimestamp) nextMillis = Math.min(nextMillis, forcedAt, stuckAtMillis(pod));
-    else if (inTurn.has(pod)) nextMillis = Math.min(nextMillis, forcedAt, await evict(context, drain, pod, request));
-    else nextMillis = Math.min(nextMillis, forcedAt);
+  const { clock, events, signal } = context;
+  const { node, deadlineMillis } = request;
+
+  async function see(pod: PodObject): Promise<number> {
+    const forcedAt = forcedAtMillis(pod, deadlineMillis);
+    if (clock.nowMillis() >= forcedAt) return force(context, pod, request);
+    if (pod.metadata.deletionTimestamp) return Math.min(forcedAt, stuckAtMillis(pod));
+    return inTurn.has(pod) ? Math.min(forcedAt, await evict(context, drain, pod, request)) : forcedAt;
   }
-  return { podsLeft: pods.length, nextMillis };
+
+  let [podsLeft, nextMillis] = [pods.length, Number.POSITIVE_INFINITY];
+  for (const pod of pods) {
+    if (signal.aborted) break;
+    try {
+      nextMillis = Math.min(nextMillis, await see(pod));
+    } catch (error) {
+      // A webhook may refuse for good. That must hold up neither the other pods nor the deadline.
+      events.record(
+        node,
+        "Warning",
+        "FailedDraining",
+        `Pod ${keyOf(pod.metadata)} cannot be moved: ${messageOf(error)}`,
+      );
+      if (clock.nowMillis() >= deadlineMillis + OVERTIME_MILLIS) podsLeft--;
+      nextMillis = Math.min(nextMillis, clock.nowMillis() + ECHO_MILLIS);
+    }
+  }
+  return { podsLeft, nextMillis };
 }
 
 async function podsToDrain({ view, cluster, clock }: Context, nodeName: string): Promise<PodObject[]> {

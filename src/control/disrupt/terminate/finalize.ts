@@ -13,7 +13,7 @@ import {
 import { NODE_CLAIMS, type NodeClaimObject } from "../../../api/node-claim.ts";
 import type { Context } from "../../context.ts";
 import { counter, histogram } from "../../metrics.ts";
-import { isOurs, poolNameOf } from "../../ownership.ts";
+import { isOurMachine, isOurs, poolNameOf } from "../../ownership.ts";
 import { removeFinalizer, update } from "../../writes.ts";
 import { bringDeadlineForward, deadlineMillisOf } from "./deadline.ts";
 import { releaseToReplacement } from "./handover.ts";
@@ -96,9 +96,7 @@ async function nodeOf({ cluster, view, cloud }: Context, claim: NodeClaimObject)
     (joined ? [await cluster.get(NODES, { name: nodeName })] : await cluster.list(NODES, { labelSelector })).find(
       isIts,
     );
-  if (!node || hasOurFinalizer(node) || poolNameOf(node) !== "") return node;
-  // Anyone who may write a NodeClaim can put any provider ID in it, but the cloud shows only our instances.
-  return (await cloud.get(providerID)) && node;
+  return node && (await isOurMachine({ cloud }, node)) ? node : undefined;
 }
 
 function deleteNode({ cluster }: Context, { metadata }: NodeObject): Promise<NodeObject | undefined> {
