@@ -1,185 +1,204 @@
 // Watches the API server and the cloud themselves, and shares no code with the decisions that it judges.
 
 import { CLUSTER_LIMITS } from "../../src/api/cluster-limit.ts";
-import { DEPLOYMENTS, NODES, PODS } from "../../src/api/core/kinds.ts";
+import { DEPLOYMENTS, DISRUPTION_BUDGETS, NODES, PODS, STATEFUL_SETS } from "../../src/api/core/kinds.ts";
 import { conditionOf, isTrue } from "../../src/api/core/meta.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { NODE_POOLS } from "../../src/api/node-pool.ts";
-import { IMPOSSIBLE_APP, PROTECTED_APP } from "./scenario.ts";
+import { MINUTE, SECOND } from "../support/world.ts";
+import { limitsOf, machinesOf, poolOf } from "./limits.ts";
+import { DAEMON_APP, isForeign, PROTECTED_APP } from "./scenario.ts";
 
-const VOLUNTARY = ["Empty", "Underutilized", "Drifted", "MakeRoom"];
+/** The oldest that a decision's facts can be when its call lands: a lagging watch, then the longest stall. */
+export const NEWS_MILLIS = 4 * MINUTE;
+const POD_GRACE_MILLIS = 30 * SECOND;
 
-const poolOf = ({ metadata }) => metadata.labels?.["karpenter.sh/nodepool"];
-const isDeleting = ({ metadata }) => metadata.deletionTimestamp !== undefined;
-const reasonOf = (claim) => conditionOf(claim.status?.conditions, "DisruptionReason")?.reason;
-const nameOf = ({ metadata }) => metadata.name;
+export const nameOf = ({ metadata }) => metadata.name;
+export const isDeleting = ({ metadata }) => metadata.deletionTimestamp !== undefined;
+export const reasonOf = (claim) => conditionOf(claim.status?.conditions, "DisruptionReason")?.reason;
+const appOf = ({ metadata }) => metadata.labels.app;
+const isServing = (pod) => !isDeleting(pod) && appOf(pod) !== DAEMON_APP && isTrue(pod.status.conditions, "Ready");
+/** Scenarios give durations in minutes. */
+const millisOf = (duration) => (duration?.endsWith("m") ? Number.parseInt(duration, 10) * MINUTE : Infinity);
 
-/** The NodePool of each machine, counted once whether it shows as an instance, a NodeClaim or a Node. */
-function machines(world) {
-  const pools = new Map();
-  const claimNames = new Map();
-  for (const { providerId, claimName } of world.launched) claimNames.set(providerId, claimName);
-  for (const { claimName, nodePool } of world.instances()) pools.set(claimName, nodePool);
-  for (const claim of world.claims()) pools.set(nameOf(claim), poolOf(claim));
-  for (const node of world.nodes()) pools.set(claimNames.get(node.spec.providerID) ?? nameOf(node), poolOf(node));
-  return [...pools.values()];
+/** Whether a deleted NodeClaim was the controller's free choice, as against a deadline's or the cloud's. */
+export function isVoluntary(world, claim) {
+  const { metadata, spec } = claim;
+  const lifeMillis = Date.parse(metadata.deletionTimestamp) - Date.parse(metadata.creationTimestamp);
+  if (reasonOf(claim) === "Expired") return lifeMillis < millisOf(spec.expireAfter);
+  const isStatic = world.get(NODE_POOLS, poolOf(claim))?.spec.replicas !== undefined;
+  return (isStatic ? ["Drifted"] : ["Empty", "Underutilized", "Drifted", "MakeRoom"]).includes(reasonOf(claim));
 }
 
-/** Each limit, with how many machines count toward it. */
-function limitsOf(world) {
-  const pools = machines(world);
-  const ofCluster = world.all(CLUSTER_LIMITS).map(({ spec }) => ({
-    name: "the ClusterLimit",
-    most: spec.maxNodes,
-    kept: spec.replacementSlots,
-    count: pools.length,
-  }));
-  const ofPools = world.all(NODE_POOLS).map(({ metadata: { name }, spec }) => ({
-    name: `NodePool ${name}`,
-    most: Number(spec.limits?.nodes ?? Infinity),
-    kept: 0,
-    count: pools.filter((pool) => pool === name).length,
-  }));
-  return { ofCluster, ofPools };
+/** Follows a number, and gives the highest that it has been of late. */
+function recentPeak({ clock }) {
+  const ended = [];
+  let current = 0;
+  return {
+    set(value) {
+      if (value !== current) ended.push({ value: current, atMillis: clock.nowMillis() });
+      current = value;
+    },
+    get() {
+      const recent = ended.filter(({ atMillis }) => atMillis > clock.nowMillis() - NEWS_MILLIS);
+      return Math.max(current, ...recent.map(({ value }) => value));
+    },
+  };
 }
 
-/** Checks the invariants at every change. `onCall` must hear of each call that a controller makes. */
-export function startJudge(world) {
+/** Others' nodes and a lowered limit bind from when they could be known. */
+function judgeLimits(world, broken) {
   const { store } = world.api;
-  const violations = [];
-  const broken = (what) => void violations.push({ atMillis: world.clock.nowMillis(), what });
-  const isForeign = (name) => name?.startsWith("foreign-");
+  const maxNodes = recentPeak(world);
+  store.listen(CLUSTER_LIMITS, (after) => maxNodes.set(after?.spec.maxNodes ?? Infinity));
+  const knownFrom = new Map(world.nodes().map((node) => [nameOf(node), 0]));
+  store.listen(NODES, (node) => {
+    if (node && isForeign(nameOf(node)) && !knownFrom.has(nameOf(node)))
+      knownFrom.set(nameOf(node), world.clock.nowMillis() + NEWS_MILLIS);
+  });
 
-  function checkLimits() {
-    const { ofCluster, ofPools } = limitsOf(world);
-    for (const { name, most, count } of [...ofCluster, ...ofPools]) {
-      if (count > most) broken(`${count} machines, but ${name} allows ${most}`);
+  function check(added, itsPool) {
+    const machines = machinesOf(world).filter(({ name }) => !(knownFrom.get(name) > world.clock.nowMillis()));
+    for (const { source, pool, resource, most, used } of limitsOf(world, machines)) {
+      const allowed = !pool && resource === "nodes" ? maxNodes.get() : most;
+      if ((!pool || pool === itsPool) && used > allowed)
+        broken(`${added} makes ${used} ${resource}, but ${source} allows ${allowed}`);
     }
   }
 
-  function checkBudget(claim) {
-    const leaving = world
-      .claims()
-      .filter((each) => poolOf(each) === poolOf(claim) && isDeleting(each) && VOLUNTARY.includes(reasonOf(each)))
-      .filter((each) => !isTrue(each.status.conditions, "InstanceTerminating") && !disturbed.has(nameOf(each)))
-      .filter((each) => world.nodes().some(({ spec }) => spec.providerID === each.status.providerID));
-    const allowed = Number(world.get(NODE_POOLS, poolOf(claim)).spec.disruption.budgets[0].nodes);
-    if (leaving.length > allowed) broken(`${leaving.map(nameOf)} leave by choice, but the budget is ${allowed}`);
-  }
+  store.listen(NODE_CLAIMS, (after, before) => {
+    if (!before && !isForeign(nameOf(after))) check(`NodeClaim ${nameOf(after)}`, poolOf(after));
+  });
+  const instances = new Map();
+  world.cloud.listen(({ id, instance: { claimName, nodePool } }) => {
+    if (instances.has(id)) return;
+    if ([...instances.values()].includes(claimName)) broken(`${claimName} got two instances`);
+    instances.set(id, claimName);
+    check(`the instance of ${claimName}`, nodePool);
+  });
+}
 
-  function checkTermination({ instance: { providerId } }) {
-    const node = world.nodes().find(({ spec }) => spec.providerID === providerId);
-    const killed = (node ? world.podsOn(nameOf(node)) : []).filter(
-      (pod) => !isDeleting(pod) && pod.metadata.labels.app !== "agent" && isTrue(pod.status.conditions, "Ready"),
-    );
-    if (killed.length > 0) broken(`${providerId} was ended under ${killed.map(nameOf)}, with no eviction`);
-  }
-
+function judgeNodeBudgets(world, broken, { onCall, nodeWith }) {
+  const sizes = new Map(world.all(NODE_POOLS).map((pool) => [nameOf(pool), recentPeak(world)]));
   /** NodeClaims that somebody else deleted, or whose Node they did. */
   const disturbed = new Set();
   const deletedByUs = new Set();
-  store.listen(NODES, (after, before) => {
-    if (!before) checkLimits();
-    const claim = before && world.claims().find(({ status }) => status?.providerID === before.spec.providerID);
-    if (claim && !isDeleting(claim) && (!after || isDeleting(after))) disturbed.add(nameOf(claim));
-  });
-  store.listen(NODE_CLAIMS, (after, before) => {
-    if (!before) checkLimits();
-    if (!after || !before || isDeleting(before) || !isDeleting(after)) return;
-    if (deletedByUs.has(nameOf(after))) checkBudget(after);
-    else disturbed.add(nameOf(after));
-  });
-  const seen = new Map();
-  world.cloud.listen((record) => {
-    const before = seen.get(record.id);
-    seen.set(record.id, record);
-    if (!before) {
-      checkLimits();
-      const { claimName } = record.instance;
-      if (world.launched.filter((each) => each.claimName === claimName).length > 1)
-        broken(`${claimName} got two instances`);
-    } else if (before.endsAtMillis === undefined && record.endsAtMillis !== undefined && !record.interruption) {
-      checkTermination(record);
-    }
-  });
-  world.api.onEviction(({ metadata, spec }) => {
-    if (metadata.labels.app === PROTECTED_APP) broken(`protected pod ${metadata.name} was evicted`);
-    if (isForeign(spec.nodeName)) broken(`pod ${metadata.name} was evicted from ${spec.nodeName}`);
-  });
+  onCall(({ method, kind, name }) => method === "delete" && kind === NODE_CLAIMS.kind && deletedByUs.add(name));
 
-  function onCall({ method, kind, name, writes }) {
-    if (writes && kind === NODES.kind && isForeign(name)) broken(`${method} of Node ${name}`);
-    // No scenario has a deadline, so only an eviction, which PodDisruptionBudgets can refuse, may end a pod.
-    if (method === "delete" && kind === PODS.kind) broken(`pod ${name} was deleted, not evicted`);
-    if (method === "delete" && kind === NODE_CLAIMS.kind) deletedByUs.add(name);
+  function check(claim) {
+    const leaving = world
+      .claims()
+      .filter((each) => poolOf(each) === poolOf(claim) && isDeleting(each) && isVoluntary(world, each))
+      .filter((each) => !isTrue(each.status.conditions, "InstanceTerminating") && !disturbed.has(nameOf(each)))
+      .filter((each) => nodeWith(each.status.providerID));
+    const [{ nodes }] = world.get(NODE_POOLS, poolOf(claim)).spec.disruption.budgets;
+    const amount = Number.parseInt(nodes, 10);
+    const allowed = nodes.endsWith("%") ? Math.ceil((amount * sizes.get(poolOf(claim)).get()) / 100) : amount;
+    if (leaving.length > allowed) broken(`${leaving.map(nameOf)} leave by choice, but the budget is ${allowed}`);
+
+    const node = nodeWith(claim.status.providerID);
+    const guarded = world
+      .pods(PROTECTED_APP)
+      .find((pod) => node && pod.spec.nodeName === nameOf(node) && !isDeleting(pod));
+    const isBounded = reasonOf(claim) === "Drifted" && claim.spec.terminationGracePeriod;
+    if (guarded && !isBounded && !disturbed.has(nameOf(claim)))
+      broken(`${nameOf(claim)} leaves by choice under protected pod ${nameOf(guarded)}`);
   }
 
-  return { violations, onCall };
+  world.api.store.listen(NODES, (after, before) => {
+    const pool = poolOf(after ?? before);
+    if (!after || !before) sizes.get(pool)?.set(world.nodes().filter((node) => poolOf(node) === pool).length);
+    if (!before || (after && !isDeleting(after))) return;
+    const claim = world.claims().find(({ status }) => status?.providerID === before.spec.providerID);
+    if (claim && !isDeleting(claim)) disturbed.add(nameOf(claim));
+  });
+  world.api.store.listen(NODE_CLAIMS, (after, before) => {
+    if (!after || !before || isDeleting(before) || !isDeleting(after)) return;
+    if (!deletedByUs.has(nameOf(after))) disturbed.add(nameOf(after));
+    else if (isVoluntary(world, after)) check(after);
+  });
 }
 
-/** Whether limits leave some pod no node to be launched for it. */
-export function isAtLimit(world) {
-  const { ofCluster, ofPools } = limitsOf(world);
-  const isFull = ({ most, kept, count }) => count >= most - kept;
-  return ofCluster.some(isFull) || ofPools.every(isFull);
+/** Only an eviction, which a PodDisruptionBudget can refuse, may end a pod before its node's deadline. */
+function judgePods(world, broken, { onCall, nodeWith, writtenOff }) {
+  const deadlines = new Map();
+  world.api.store.listen(NODE_CLAIMS, (claim) => {
+    if (!claim || !isDeleting(claim)) return;
+    const deletedAt = Date.parse(claim.metadata.deletionTimestamp);
+    deadlines.set(claim.status?.providerID, deletedAt + millisOf(claim.spec.terminationGracePeriod));
+  });
+  const isPastSaving = (providerId) =>
+    writtenOff.has(providerId) || world.clock.nowMillis() >= deadlines.get(providerId) - POD_GRACE_MILLIS;
+
+  function checkBudget(pod) {
+    const app = appOf(pod);
+    const budget = world.get(DISRUPTION_BUDGETS, app);
+    if (!budget || !isServing(pod)) return;
+    const { replicas } = (world.get(DEPLOYMENTS, app) ?? world.get(STATEFUL_SETS, app)).spec;
+    const [left, least] = [world.ready(app).length - 1, replicas - budget.spec.maxUnavailable];
+    if (left < least) broken(`ending ${nameOf(pod)} leaves ${left} pods, but its PodDisruptionBudget wants ${least}`);
+  }
+
+  function checkEmpty(node, how) {
+    const killed = node && !isPastSaving(node.spec.providerID) ? world.podsOn(nameOf(node)).filter(isServing) : [];
+    if (killed.length > 0) broken(`${nameOf(node)} was ${how} under ${killed.map(nameOf)}, with no eviction`);
+  }
+
+  world.api.onEviction((pod) => {
+    if (appOf(pod) === PROTECTED_APP) broken(`protected pod ${nameOf(pod)} was evicted`);
+    checkBudget(pod);
+  });
+  onCall(({ method, kind, name, args }) => {
+    if (kind === PODS.kind && method === "delete") {
+      const pod = world.get(PODS, name);
+      const node = pod?.metadata.uid === args[0]?.uid || !args[0] ? world.get(NODES, pod?.spec.nodeName) : undefined;
+      if (!node || isPastSaving(node.spec.providerID)) return;
+      broken(`pod ${name} was deleted, not evicted`);
+      checkBudget(pod);
+    }
+    // Kubernetes deletes the pods of a Node that is gone.
+    const node = kind === NODES.kind ? world.get(NODES, name) : undefined;
+    if (!node || !world.instances().some(({ providerId }) => providerId === node.spec.providerID)) return;
+    const lastsBy = method === "patch" && isDeleting(node) ? args[0].metadata?.finalizers : undefined;
+    if (lastsBy?.length === 0 || (method === "delete" && !node.metadata.finalizers?.length))
+      checkEmpty(node, "deleted");
+  });
+  const ending = new Set();
+  world.cloud.listen(({ id, endsAtMillis, instance }) => {
+    if (endsAtMillis === undefined || ending.has(id)) return;
+    ending.add(id);
+    checkEmpty(nodeWith(instance.providerId), "ended");
+  });
 }
 
-export function waitingPods(world) {
-  const ready = new Set(world.ready());
-  // Nobody may make room for a DaemonSet on a foreign node.
-  const canRun = ({ metadata, spec }) =>
-    metadata.labels.app !== IMPOSSIBLE_APP && !JSON.stringify(spec.affinity ?? {}).includes("foreign-");
-  return world.pods().filter((pod) => !ready.has(pod) && canRun(pod));
+function judgeForeignNodes(world, broken, { onCall }) {
+  world.api.onEviction(({ metadata, spec }) => {
+    if (isForeign(spec.nodeName)) broken(`pod ${metadata.name} was evicted from ${spec.nodeName}`);
+  });
+  onCall(({ method, kind, name, writes }) => {
+    if (writes && kind !== "Event" && name.includes("foreign-")) broken(`${method} of ${kind || "instance"} ${name}`);
+  });
 }
 
-/** What is amiss in a cluster that has gone still. */
-export function leftovers(world) {
-  const claims = world.claims();
-  const nodes = world.nodes().filter(poolOf);
-  const ids = {
-    instance: world.instances().map(({ providerId }) => providerId),
-    NodeClaim: claims.map(({ metadata, status }) => status?.providerID ?? metadata.name),
-    Node: nodes.map(({ spec }) => spec.providerID),
+/**
+ * Checks the invariants at every change. `onCall` must hear of each call that a controller makes, and `writeOff` of each
+ * instance that has failed, since its pods are past protecting.
+ */
+export function startJudge(world) {
+  const violations = [];
+  const broken = (what) => void violations.push({ atMillis: world.clock.nowMillis(), what });
+  const listeners = [];
+  const shared = {
+    writtenOff: new Set(),
+    onCall: (listener) => listeners.push(listener),
+    nodeWith: (providerId) => world.nodes().find(({ spec }) => spec.providerID === providerId),
   };
-  const unmatched = Object.entries(ids).flatMap(([kind, own]) =>
-    Object.entries(ids).flatMap(([other, theirs]) =>
-      own.filter((id) => !theirs.includes(id)).map((id) => `${kind} ${id} has no ${other}`),
-    ),
-  );
-  return [
-    ...unmatched,
-    ...[...claims, ...nodes].filter(isDeleting).map((each) => `${each.kind} ${nameOf(each)} is still being deleted`),
-    ...nodes.flatMap((node) => (node.spec.taints ?? []).map(({ key }) => `Node ${nameOf(node)} keeps taint ${key}`)),
-    ...claims
-      .filter(({ metadata }) => metadata.annotations?.["tenon.sh/move"])
-      .map((claim) => `${nameOf(claim)} is still in a move`),
-    ...waitingPods(world).map((pod) => `pod ${nameOf(pod)} does not run`),
-  ];
-}
-
-/** A drain that was chosen freely, with nothing changing under it, must not get stuck, even at a limit. */
-export function stuckMoves(world, sinceMillis) {
-  const stuck = world
-    .claims()
-    .filter(
-      (claim) => Date.parse(claim.metadata.deletionTimestamp) > sinceMillis && VOLUNTARY.includes(reasonOf(claim)),
-    );
-  return stuck.map((claim) => `${nameOf(claim)} is stuck in a drain for ${reasonOf(claim)}`);
-}
-
-/** The cluster as it is now, for whoever reads a replay. */
-export function describeCluster(world) {
-  const podText = ({ metadata, spec }) => `${metadata.name}(${spec.containers[0].resources.requests.cpu})`;
-  const nodeText = ({ metadata: { name, labels }, spec }) => {
-    const facts = [labels["node.kubernetes.io/instance-type"], labels["topology.kubernetes.io/zone"]];
-    const taints = (spec.taints ?? []).map(({ key }) => key);
-    return `Node ${[name, ...facts, ...taints].join(" ")}: ${world.podsOn(name).map(podText).join(" ")}`;
+  for (const judge of [judgeLimits, judgeNodeBudgets, judgePods, judgeForeignNodes]) judge(world, broken, shared);
+  return {
+    violations,
+    writeOff: (providerId) => void shared.writtenOff.add(providerId),
+    onCall(call) {
+      for (const listener of listeners) listener(call);
+    },
   };
-  const ruleText = ({ metadata, spec }) => `${metadata.name} ${Object.keys(spec.template.spec).slice(1).join(" ")}`;
-  return [
-    ...world.nodes().map(nodeText),
-    `Pending: ${world.pending().map(podText).join(" ")}`,
-    `Rules: ${world.all(DEPLOYMENTS).map(ruleText).join("; ")}`,
-    `Limits: ${JSON.stringify(Object.values(limitsOf(world)).flat())}`,
-  ];
 }

@@ -17,9 +17,15 @@ for (const [name, value] of Object.entries(values)) {
 const first = Number(values.seed ?? values.from);
 const count = values.seed ? 1 : Number(values.seeds);
 const totals = { seeds: 0, failed: 0 };
-for (let seed = first; seed < first + count; seed++) {
-  const { failures, story = [], counts = {} } = await simulate(seed).catch((error) => ({ failures: [error.stack] }));
-  if (values.seed) console.log(story.join("\n"));
+let interrupted = false;
+// It finishes its seed and prints the totals, so that a long run can be carried on with --from.
+const interrupt = () => {
+  interrupted = true;
+};
+process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
+for (let seed = first; seed < first + count && !interrupted; seed++) {
+  const { failures, story, counts = {} } = await simulate(seed).catch((error) => ({ failures: [error.stack] }));
+  if (values.seed && story) console.log(story().join("\n"));
   if (failures.length > 0) console.log(`seed ${seed}: ${failures.slice(0, 3).join("; ")}`);
   for (const [name, amount] of Object.entries({ ...counts, seeds: 1, failed: Number(failures.length > 0) })) {
     totals[name] = (totals[name] ?? 0) + amount;
@@ -27,10 +33,7 @@ for (let seed = first; seed < first + count; seed++) {
   if (totals.seeds % 100 === 0 && totals.seeds < count)
     console.error(`${totals.seeds} of ${count} seeds, ${totals.failed} failed`);
 }
-console.log(
-  Object.entries(totals)
-    .map(([name, amount]) => `${amount} ${name}`)
-    .join(", "),
-);
+const figures = Object.entries(totals).map(([name, amount]) => `${amount} ${name}`);
+console.log(`From seed ${first}: ${figures.join(", ")}`);
 if (totals.failed > 0 && !values.seed) console.log("Replay one with: npm run soak -- --seed SEED");
-process.exitCode = totals.failed > 0 ? 1 : 0;
+process.exitCode = totals.failed > 0 || totals.seeds < count ? 1 : 0;

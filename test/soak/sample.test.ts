@@ -2,14 +2,20 @@ import { expect, test } from "vitest";
 import { PODS } from "../../src/api/core/kinds.ts";
 import { simulate } from "./simulate.ts";
 
-test.each([1, 2, 3, 4, 5, 6, 8])("seed %i keeps every promise under faults, and then converges", async (seed) => {
-  const { failures, counts } = await simulate(seed);
-  expect(failures, `replay with: npm run soak -- --seed ${seed}`).toEqual([]);
-  expect(counts.launches).toBeGreaterThan(0);
+const SEEDS = 10;
+
+test(`seeds 1 to ${SEEDS} keep every promise under faults, and then converge`, { timeout: 300_000 }, async () => {
+  const totals = {};
+  for (let seed = 1; seed <= SEEDS; seed++) {
+    const { failures, counts } = await simulate(seed);
+    expect(failures, `replay with: npm run soak -- --seed ${seed}`).toEqual([]);
+    for (const [name, amount] of Object.entries(counts)) totals[name] = (totals[name] ?? 0) + amount;
+  }
+  for (const [name, total] of Object.entries(totals)) expect(total, name).toBeGreaterThan(0);
 });
 
 test("a seed replays exactly", async () => {
-  expect((await simulate(9)).story).toEqual((await simulate(9)).story);
+  expect((await simulate(1)).story()).toEqual((await simulate(1)).story());
 });
 
 /** The wrapped ports are plain objects. */
@@ -28,18 +34,17 @@ test.each([
       get: async () => undefined,
       list: async () => [],
     })),
-    finding: /has no NodeClaim|machines, but|does not go still/,
+    finding: /has no NodeClaim|but .* allows|with no eviction/,
   },
   {
-    story: "a launch starts two instances",
-    sabotage: replacing("cloud", (cloud) => ({
-      launch: async ({ claim, ...request }) => {
-        await cloud.launch({ ...request, claim: { ...claim, metadata: { ...claim.metadata, uid: "another" } } });
-        return cloud.launch({ ...request, claim });
-      },
-    })),
-    finding: "got two instances",
+    story: "instances are never ended, though the controller keeps asking",
+    sabotage: replacing("cloud", (cloud) => ({ terminate: (providerId) => cloud.registered(providerId) })),
+    finding: "does not go still",
   },
-])("the judge notices when $story", async ({ sabotage, finding }) => {
-  expect((await simulate(1, { sabotage })).failures.join("\n")).toMatch(finding);
+])("a run fails when $story", async ({ sabotage, finding }) => {
+  // Not every history gives a sabotage its chance.
+  let failures = [];
+  for (let seed = 1; seed <= SEEDS && failures.length === 0; seed++)
+    ({ failures } = await simulate(seed, { sabotage }));
+  expect(failures.join("\n")).toMatch(finding);
 });

@@ -1,8 +1,5 @@
-// The cluster that a seed stands for, and the things that happen to it.
+// The cluster that a seed stands for.
 
-import { NODES } from "../../src/api/core/kinds.ts";
-import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
-import { NODE_POOLS } from "../../src/api/node-pool.ts";
 import { pick, randomInteger } from "../../src/runtime/random.ts";
 import {
   apart,
@@ -11,9 +8,11 @@ import {
   deployment,
   M5_TYPES,
   node,
+  nodeClaim,
   nodeClass,
   nodePool,
   podBudget,
+  requirement,
   spread,
   times,
   ZONE,
@@ -24,45 +23,60 @@ import { SECOND } from "../support/world.ts";
 export const PROTECTED_APP = "batch";
 /** Its pod fits on no node. */
 export const IMPOSSIBLE_APP = "giant";
+export const DAEMON_APP = "agent";
 
-export function drawScenario(random) {
-  const between = (least, most) => randomInteger(random, least, most);
-  const maybe = (chance) => random() < chance;
-  const foreign = times(between(0, 2), (index) => node(`foreign-${index}`, "m5.large", { pool: null }));
-  const limit = maybe(0.6) && clusterLimit(foreign.length + between(3, 8), { replacementSlots: between(0, 1) });
+export const isForeign = (name) => name?.startsWith("foreign-") ?? false;
+export const foreignNode = (suffix) => node(`foreign-${suffix}`, "m5.large", { pool: null });
+
+/** Another Karpenter provider's, which has the same labels and finalizer as ours. */
+function otherProvidersMachine() {
+  const options = { pool: "foreign-pool", metadata: { finalizers: ["karpenter.sh/termination"] } };
+  const nodeClassRef = { group: "karpenter.azure.com", kind: "AKSNodeClass", name: "default" };
+  return [node("foreign-aks", "m5.large", options), nodeClaim("foreign-aks", "m5.large", { ...options, nodeClassRef })];
+}
+
+function drawPools({ random, between, maybe }) {
   const pools = times(between(1, 2), (index) =>
     nodePool({
       name: `pool-${index}`,
       weight: index + 1,
       types: M5_TYPES.slice(0, between(2, 4)),
       capacityTypes: pick(random, [["on-demand"], ["spot", "on-demand"]]),
-      disruption: { consolidateAfter: pick(random, ["0s", "0s", "1m"]), budgets: [{ nodes: `${between(1, 3)}` }] },
-      ...(maybe(0.3) && { limits: { nodes: `${between(2, 5)}` } }),
+      disruption: {
+        consolidateAfter: pick(random, ["0s", "0s", "1m"]),
+        budgets: [{ nodes: pick(random, ["1", "1", "2", "3", "10%", "40%"]) }],
+      },
+      template: {
+        ...(maybe(0.12) && { expireAfter: `${between(8, 16)}m` }),
+        ...(maybe(0.15) && { terminationGracePeriod: `${between(1, 5)}m` }),
+      },
+      ...(maybe(0.35) && { limits: pick(random, [{ nodes: `${between(2, 5)}` }, { cpu: `${2 * between(3, 9)}` }]) }),
     }),
   );
-  const apps = times(between(2, 5), (index) => `app${index}`);
-  const workloads = apps.flatMap((app) => {
+  if (maybe(0.1)) {
+    const disruption = { budgets: [{ nodes: "1" }] };
+    pools.push(nodePool({ name: "static", types: ["m5.large"], replicas: between(1, 2), disruption }));
+  }
+  // One bad object must not stop the rest.
+  if (maybe(0.1)) pools.push(nodePool({ name: "broken", weight: 9, requirements: [requirement(ZONE, "Near", "a")] }));
+  return pools;
+}
+
+function drawWorkloads({ random, between, maybe }) {
+  return times(between(2, 5), (index) => `app${index}`).flatMap((app) => {
     const rule = pick(random, [{}, {}, apart(app), spread(app, ZONE)]);
     const made = deployment(app, between(1, 5), pick(random, ["200m", "500m", "900m", "1500m"]), rule);
-    return maybe(0.6) ? [made, podBudget(app, { maxUnavailable: between(1, 2) })] : [made];
+    const workload = maybe(0.15) ? { ...made, kind: "StatefulSet" } : made;
+    return maybe(0.6) ? [workload, podBudget(app, { maxUnavailable: between(1, 2) })] : [workload];
   });
-  const objects = [
-    ...[nodeClass(), ...pools, ...foreign, ...workloads],
-    deployment(PROTECTED_APP, between(0, 1), "200m", { annotations: { "karpenter.sh/do-not-disrupt": "true" } }),
-    deployment(IMPOSSIBLE_APP, Number(maybe(0.2)), "64"),
-    daemonSet("agent", "100m", maybe(0.7) ? { tolerations: [{ operator: "Exists" }] } : {}),
-    ...(limit ? [limit] : []),
-  ];
-  const behaviour = {
-    bootMillis: between(2, 60) * SECOND,
-    terminationMillis: between(1, 60) * SECOND,
-    podStartMillis: between(0, 15) * SECOND,
-    podStopMillis: between(0, 10) * SECOND,
-  };
-  // Each kind of fault is left out of some runs, so that it cannot hide what the others would find.
+}
+
+/** Each kind of fault is left out of some runs, so that it cannot hide what the others would find. */
+function drawFaults({ random, between, maybe }) {
   const rate = (most) => (maybe(0.6) ? random() * most : 0);
-  const faults = {
+  return {
     errorRate: rate(0.1),
+    refusalRate: rate(0.03),
     lostReplyRate: rate(0.1),
     crashRate: rate(0.01),
     stallRate: rate(0.004),
@@ -70,75 +84,41 @@ export function drawScenario(random) {
     latencyMillis: rate(300),
     watchLagMillis: rate(15 * SECOND),
     watchBreakRate: rate(0.05),
+    listingLagMillis: rate(30 * SECOND),
   };
-  return { objects, apps, behaviour, faults };
 }
 
-const isManaged = ({ metadata }) => metadata.labels?.["karpenter.sh/nodepool"] !== undefined;
-
-async function deleteOne({ world, random }, kind, { force }) {
-  const candidates = world.all(kind).filter(isManaged);
-  if (candidates.length === 0) return undefined;
-  const { name } = pick(random, candidates).metadata;
-  const deleted = world.api.delete(kind, { name });
-  if (force && world.get(kind, name)) await world.api.patch(kind, { name }, { metadata: { finalizers: null } });
-  await deleted;
-  return `${force ? "force-deleted" : "deleted"} ${kind.kind} ${name}`;
+export function drawScenario(random) {
+  const between = (least, most) => randomInteger(random, least, most);
+  const maybe = (chance) => random() < chance;
+  const dice = { random, between, maybe };
+  const foreign = [...times(between(0, 2), foreignNode), ...(maybe(0.15) ? otherProvidersMachine() : [])];
+  const theirs = foreign.filter(({ kind }) => kind === "Node").length;
+  const limit = clusterLimit(theirs + between(3, 8), {
+    replacementSlots: between(0, 1),
+    ...(maybe(0.15) && { whenFull: "Wait" }),
+    ...(maybe(0.2) && { resources: { cpu: `${2 * (theirs + between(4, 12))}` } }),
+  });
+  const workloads = drawWorkloads(dice);
+  const objects = [
+    ...[nodeClass(), ...drawPools(dice), ...workloads],
+    deployment(PROTECTED_APP, between(0, 1), "200m", { annotations: { "karpenter.sh/do-not-disrupt": "true" } }),
+    deployment(IMPOSSIBLE_APP, Number(maybe(0.2)), "64"),
+    daemonSet(DAEMON_APP, "100m", maybe(0.7) ? { tolerations: [{ operator: "Exists" }] } : {}),
+    ...(maybe(0.6) ? [limit] : []),
+  ];
+  return {
+    objects,
+    foreign,
+    apps: workloads.filter(({ spec }) => spec.template),
+    /** Whether limits and foreign nodes change. The judge must then allow for the time that news takes. */
+    restless: maybe(0.3),
+    behaviour: {
+      bootMillis: between(2, 60) * SECOND,
+      terminationMillis: between(1, 60) * SECOND,
+      podStartMillis: between(0, 15) * SECOND,
+      podStopMillis: between(0, 10) * SECOND,
+    },
+    faults: drawFaults(dice),
+  };
 }
-
-async function scale({ world, random, apps }) {
-  const [app, replicas] = [pick(random, apps), randomInteger(random, 0, 7)];
-  await world.scale(app, replicas);
-  return `scaled ${app} to ${replicas}`;
-}
-
-/** Each says what it did, if anything. */
-export const HAPPENINGS = [
-  scale,
-  scale,
-  scale,
-  scale,
-  async ({ world, random }) => {
-    const replicas = randomInteger(random, 0, 2);
-    await world.scale(PROTECTED_APP, replicas);
-    return `scaled ${PROTECTED_APP} to ${replicas}`;
-  },
-  async ({ world, random }) => {
-    const { name } = pick(random, world.all(NODE_POOLS)).metadata;
-    const labels = { revision: `${randomInteger(random, 1, 3)}` };
-    await world.api.patch(NODE_POOLS, { name }, { spec: { template: { metadata: { labels } } } });
-    return `set revision ${labels.revision} on NodePool ${name}`;
-  },
-  async ({ world, random }) => {
-    if (world.instances().length === 0) return undefined;
-    const { providerId } = pick(random, world.instances());
-    const kind = pick(random, ["Spot", "Spot", "Maintenance", "Rebalance"]);
-    await world.cloud.interrupt(providerId, kind);
-    return `sent a ${kind} notice for ${providerId}`;
-  },
-  (run) => deleteOne(run, pick(run.random, [NODES, NODE_CLAIMS]), { force: false }),
-  (run) => deleteOne(run, pick(run.random, [NODES, NODE_CLAIMS]), { force: true }),
-  ({ world, random }) => {
-    const share = pick(random, [0, 0, 0.3, 1]);
-    world.cloud.configure({ neverJoins: () => random() < share });
-    return `${share * 100}% of new instances never join`;
-  },
-  ({ world, random }) => {
-    const soldOut = pick(random, [[], [{ capacityType: "spot" }], [{ instanceType: pick(random, M5_TYPES) }], [{}]]);
-    world.cloud.configure({ soldOut });
-    return `sold out: ${JSON.stringify(soldOut)}`;
-  },
-  ({ replicas, random }) => {
-    const seconds = randomInteger(random, 5, 180);
-    pick(random, replicas).stall(seconds * SECOND);
-    return `stalled a replica for ${seconds} s`;
-  },
-  ({ replicas, random }) => {
-    pick(random, replicas).kill();
-    return "killed a replica";
-  },
-  ({ world }) => {
-    world.api.compact();
-    return "compacted the API server's history";
-  },
-];
