@@ -130,7 +130,7 @@ async function create({ cluster, clock, signal }: Context, claim: NodeClaimObjec
       const found = attempt > 1 && (await cluster.get(NODE_CLAIMS, claim.metadata));
       return await (found ? cluster.patch(NODE_CLAIMS, claim.metadata, {}) : cluster.create(NODE_CLAIMS, claim));
     } catch (error) {
-      const repeatable = hasStatus(error, 0) || (!isRefusal(error) && attempt < SERVER_ERROR_ATTEMPTS);
+      const repeatable = hasStatus(error, 0, 425) || (!isRefusal(error) && attempt < SERVER_ERROR_ATTEMPTS);
       if (attempt === 1 && (isRefusal(error) || hasStatus(error, 409))) throw error;
       // An earlier attempt may have gone through, so no later refusal is certain.
       if (!repeatable || signal.aborted) throw new Error(messageOf(error), { cause: error });
