@@ -15,7 +15,7 @@ import { deployment, nodeClass, nodePool } from "../support/objects.ts";
 import { type ControlPlane, startControlPlane } from "./support/control-plane.ts";
 import { eventually, freePorts, programPath, runProgram, startProcess } from "./support/processes.ts";
 import { describeWith } from "./support/programs.ts";
-import { installTenon, startTenon, TENON, type Tenon } from "./support/tenon.ts";
+import { forbiddenRequests, installTenon, startTenon, TENON, type Tenon } from "./support/tenon.ts";
 
 const PROGRAMS = [
   "etcd",
@@ -189,5 +189,6 @@ describeWith(PROGRAMS, "Tenon on moto", () => {
     expect(await instances("running")).toEqual([]);
     expect((await iam.listInstanceProfiles({})).InstanceProfiles).toEqual([]);
     expect((await ec2.describeLaunchTemplates({})).LaunchTemplates).toEqual([]);
+    expect(forbiddenRequests(plane)).toEqual([]);
   });
 });

@@ -62,16 +62,8 @@ describeWithControlPlane("steering", () => {
     await plane.kubectl(["rollout", "status", "deployment", "--timeout=200s"]);
     await settled(plane, kept + 120, tenon);
     const rolled = await fleetOf(plane);
-    console.log(
-      halfFull.hourlyCost,
-      full.hourlyCost,
-      rolled.hourlyCost,
-      await fallbacks(tenon),
-      tenon
-        .logs()
-        .filter((l) => /created a|not follow/.test(l.message))
-        .map((l) => [l.time, l.pods, l.pricePerHour, l.detail].join(" ")),
-    );
+    const costs = [halfFull, full, rolled].map(({ hourlyCost }) => hourlyCost.toFixed(2));
+    console.log(`dollars an hour when half full, full and after the rollout: ${costs.join(", ")}`);
     // Each Deployment surges by a quarter, rounded up, and that much needs room.
     expect(rolled.hourlyCost).toBeLessThan(full.hourlyCost * 1.5);
     const daemons = (await all(plane, PODS)).filter(({ metadata }) => metadata.labels.app === "logs");
@@ -84,27 +76,36 @@ describeWithControlPlane("steering", () => {
     await unschedulable(plane, 100);
     const tenon = await startTenon(plane, { args });
     await settled(plane, 100, tenon);
-    console.log(
-      (await fleetOf(plane)).hourlyCost,
-      tenon
-        .logs()
-        .filter((l) => /created a|not follow/.test(l.message))
-        .map((l) => [l.time, l.pods, l.pricePerHour, l.detail].join(" ")),
-    );
     expect(await fallbacks(tenon, "PatchRefused")).toBeGreaterThan(0);
     expect(tenon.logs().filter(({ steered }) => steered)).toEqual([]);
   });
 
   test("suspends itself without the right to patch pods", async () => {
-    const role = JSON.parse(await plane.kubectl(["get", "clusterrole", "tenon", "-o", "json"]));
-    for (const rule of role.rules) {
+    const ours = ["get", "clusterroles", "--selector=app.kubernetes.io/instance=tenon", "-o", "json"];
+    const roles = JSON.parse(await plane.kubectl(ours));
+    for (const rule of roles.items.flatMap(({ rules }) => rules)) {
       if (rule.resources.includes("pods")) rule.verbs = rule.verbs.filter((verb) => verb !== "patch");
     }
-    await plane.kubectl(["replace", "-f", "-"], JSON.stringify(role));
+    await plane.kubectl(["replace", "-f", "-"], JSON.stringify(roles));
     await plane.apply([...generalPool(), deployment("web", 1, "1")]);
     const tenon = await startTenon(plane, { args });
     await settled(plane, 1, tenon);
     await tenon.logged("steering is suspended, so plans leave slack");
+  });
+
+  test("spares a node that needs a DaemonSet which does not tolerate the taint", async () => {
+    const cni = { key: "example.com/cni", effect: "NoSchedule" };
+    const daemon = daemonSet("cni", "100m", { tolerations: [{ ...cni, operator: "Exists" }] });
+    await plane.apply([...generalPool({ template: { startupTaints: [cni] } }), daemon, deployment("web", 3, "500m")]);
+    const tenon = await startTenon(plane, { args });
+    await settled(plane, 3, tenon);
+    await eventually("its pod runs", async () =>
+      (await all(plane, PODS)).some(
+        ({ metadata, status }) => metadata.labels.app === "cni" && status.phase === "Running",
+      ),
+    );
+    expect(await fallbacks(tenon, "DaemonSetNeeded")).toBeGreaterThan(0);
+    expect(tenon.logs().filter(({ steered }) => steered)).toEqual([]);
   });
 
   test("leaves no taint when Tenon is killed with one on and the planned pods go meanwhile", async () => {

@@ -128,7 +128,7 @@ describeWithControlPlane("taking over from Karpenter", () => {
       {
         spec: {
           template: {
-            spec: { requirements: nodePool({ types: ["m5.xlarge", "c5.xlarge"] }).spec.template.spec.requirements },
+            spec: { requirements: nodePool({ types: ["m5.xlarge", "c5a.xlarge"] }).spec.template.spec.requirements },
           },
         },
       },
