@@ -1,9 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { NODES, PODS, VOLUME_ATTACHMENTS } from "../../src/api/core/kinds.ts";
+import { timestampOf } from "../../src/api/core/meta.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { CloudError } from "../../src/cloud/cloud.ts";
 import { ApiError } from "../../src/kube/api-server.ts";
-import { daemonSet, deployment, NOW, node, nodeClaim, pod, podBudget, pods } from "../support/objects.ts";
+import { daemonSet, deployment, NOW, NOW_MILLIS, node, nodeClaim, pod, podBudget, pods } from "../support/objects.ts";
 import { HOUR, MINUTE, SECOND } from "../support/world.ts";
 import {
   claimNamed,
@@ -133,6 +134,29 @@ describe("deleting a machine", () => {
     expect(await world.until(() => !hasInstance(world))).toBeGreaterThanOrEqual(30 * SECOND);
     expect(world.events("FailedDraining").at(-1).message).toContain("failed calling webhook");
   });
+
+  test.each([
+    ["a moment ago, and was then chosen for another reason", MINUTE, "Drifted"],
+    ["long ago", HOUR, "Unhealthy"],
+  ])(
+    "the deadline of a repair that was cut short breaks no budget of a node that recovered %s",
+    async (_, ago, reason) => {
+      const annotations = { "karpenter.sh/nodeclaim-termination-timestamp": timestampOf(NOW_MILLIS - ago) };
+      const { world } = await still([
+        ...machine("a", "m5.large", { annotations }),
+        ...web(1),
+        podBudget("web", { minAvailable: 1 }),
+      ]);
+      const conditions = [
+        ...claimNamed(world, "a").status.conditions,
+        { type: "DisruptionReason", status: "True", reason },
+      ];
+      await world.api.patch(NODE_CLAIMS, { name: "a" }, { status: { conditions } }, "status");
+      await deleteClaim(world);
+      await world.advance(10 * MINUTE);
+      expect(names(world.ready("web"))).toEqual(["web-0"]);
+    },
+  );
 
   test("a Deployment that cannot be restarted holds up no other pod", async () => {
     const solo = deployment("solo", 1, "100m", { annotations: { "tenon.sh/no-downtime": "true" } });

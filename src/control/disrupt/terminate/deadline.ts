@@ -1,12 +1,25 @@
-import { millisOf, timestampOf } from "../../../api/core/meta.ts";
+import { conditionOf, millisOf, timestampOf } from "../../../api/core/meta.ts";
 import { durationMillis } from "../../../api/duration.ts";
 import { TERMINATION_DEADLINE_ANNOTATION } from "../../../api/names.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../../api/node-claim.ts";
 import type { Context } from "../../context.ts";
 import { update } from "../../writes.ts";
+import { INTERRUPTED } from "../remove.ts";
 
+/** The removals that store a deadline just before they delete the NodeClaim. */
+const URGENT_REASONS: ReadonlySet<string | undefined> = new Set(["Unhealthy", INTERRUPTED]);
+const DELETION_FOLLOWS_WITHIN_MILLIS = 5 * 60_000;
+
+/**
+ * A deadline stays behind where such a removal is cut short and the node then recovers. It must not count for a later
+ * deletion, whose pods it would end at once, past their budgets.
+ */
 function storedDeadlineMillis(claim: NodeClaimObject | undefined): number {
-  return millisOf(claim?.metadata.annotations?.[TERMINATION_DEADLINE_ANNOTATION]) ?? Number.POSITIVE_INFINITY;
+  const stored = millisOf(claim?.metadata.annotations?.[TERMINATION_DEADLINE_ANNOTATION]);
+  const deletedAt = millisOf(claim?.metadata.deletionTimestamp);
+  if (stored === undefined || deletedAt === undefined) return Number.POSITIVE_INFINITY;
+  const isUrgent = URGENT_REASONS.has(conditionOf(claim?.status?.conditions, "DisruptionReason")?.reason);
+  return stored >= deletedAt - (isUrgent ? DELETION_FOLLOWS_WITHIN_MILLIS : 0) ? stored : Number.POSITIVE_INFINITY;
 }
 
 /** When the instance ends, whatever is still on it. Infinite without a `terminationGracePeriod`. */
@@ -17,7 +30,7 @@ export function deadlineMillisOf(claim: NodeClaimObject | undefined): number {
   return Number.isFinite(stored) ? stored : deletedAt + grace;
 }
 
-/** Stores the deadline, unless an earlier one is there. */
+/** Stores the deadline, unless an earlier one counts already. */
 export function bringDeadlineForward(
   context: Context,
   claim: NodeClaimObject,
