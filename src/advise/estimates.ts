@@ -43,7 +43,7 @@ interface Machine extends Omit<Machines, "nodes" | "zones"> {
 /** Rules whose pods cannot leave the node that they are on. */
 const TIED_TO_NODE = ["LocalVolume", "PinnedNode"];
 
-const TWO_CPUS = { matchExpressions: [{ key: LABELS.cpu, operator: "Gt", values: ["1"] }] };
+const TWO_CPUS = { matchExpressions: [{ key: LABELS.cpu, operator: "NotIn", values: ["1"] }] };
 /** Tenon itself needs machines that it does not manage, so there is a floor even if no workload stays. */
 const SEAT = readPod({
   apiVersion: "v1",

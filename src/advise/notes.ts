@@ -2,12 +2,12 @@ import type { KubeObject } from "../api/core/meta.ts";
 import { NODE_POOL_LABEL } from "../api/names.ts";
 import { describeObject } from "../manifests/kinds.ts";
 import type { Snapshot } from "../model/snapshot.ts";
-import { describeTaint } from "../model/taints.ts";
+import { describeTaint, tolerates } from "../model/taints.ts";
 import { listWithin, plural } from "../report/text.ts";
 import type { Sizing } from "./estimates.ts";
 import { isControlPlane } from "./nodes.ts";
 import { describeSubject } from "./subjects.ts";
-import { SPOT_TAINT } from "./trials.ts";
+import { asksForSpot, SPOT_TAINT } from "./trials.ts";
 import type { Judged } from "./verdicts.ts";
 
 const LIST_WIDTH = 160;
@@ -31,6 +31,10 @@ export function stepsOf({ subjects, sizing, manifests, snapshot, missingClass }:
   const shrinks = sizing.floor.some(({ nodes, nodesToday }) => nodesToday !== undefined && nodes < nodesToday);
   const grows = sizing.floor.some(({ nodes, nodesToday = 0 }) => nodes > nodesToday);
   const addsSpot = JSON.stringify(manifests).includes(JSON.stringify(SPOT_TAINT));
+  const needSpot = subjects.filter(
+    ({ verdict, sample }) =>
+      verdict !== "Stay" && asksForSpot(sample) && !tolerates(sample.shape.tolerations, SPOT_TAINT),
+  );
   return present([
     grows && "Give the floor's machine pools the sizes above.",
     has("Stay") &&
@@ -38,6 +42,9 @@ export function stepsOf({ subjects, sizing, manifests, snapshot, missingClass }:
     missingClass && `Create EC2NodeClass/${missingClass}, or have it written by adding --cluster-name and --node-role.`,
     snapshot.clusterLimits.length === 0 && "Set a ClusterLimit: nothing else caps what NodePools may launch.",
     manifests.length > 0 && `Apply ${manifests.map(describeObject).join(", ")}. --manifests FILE writes them.`,
+    addsSpot &&
+      needSpot.length > 0 &&
+      `Let these tolerate ${describeTaint(SPOT_TAINT)}, since they run only on spot: ${needSpot.map(describeSubject).join(", ")}.`,
     shrinks &&
       "Shrink the machine pools to the floor, a machine at a time. The NodePools take the pods that lose their place.",
     addsSpot &&
