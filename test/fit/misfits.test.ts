@@ -112,6 +112,12 @@ test.each([
   ["one pod must match all affinity terms", [here(), on("n1", "db-0"), on("n1", "cache-0")], nearBoth, ["PodAffinity"]],
   ["anti-affinity keeps away", [here(), on("n1", "db-0")], awayFrom("db", HOST), ["PodAntiAffinity"]],
   ["also the other pod's", [here(), on("n1", "db-0", awayFrom("web", ZONE))], {}, ["PodAntiAffinity"]],
+  [
+    "and each direction is a refusal of its own",
+    [here(), on("n1", "db-0", awayFrom("web", HOST))],
+    awayFrom("db", ZONE),
+    ["PodAntiAffinity", "PodAntiAffinity"],
+  ],
   ["but only within its namespaces", [here(), on("n1", "db-0", { namespace: "other" })], awayFrom("db", HOST), []],
   [
     "which an empty selector makes all",

@@ -9,7 +9,7 @@ import type { Misfit } from "./misfit.ts";
 import { nodeAffinityMisfit } from "./node-affinity.ts";
 import { platformMisfit } from "./platform.ts";
 import { podAffinityRule } from "./pod-affinity.ts";
-import { podAntiAffinityRule } from "./pod-anti-affinity.ts";
+import { podAntiAffinityRules } from "./pod-anti-affinity.ts";
 import { resourceMisfits } from "./resources.ts";
 import { spreadRule } from "./spread.ts";
 import { taintMisfit } from "./taints.ts";
@@ -20,7 +20,7 @@ export function misfitsOf(snapshot: Snapshot, pod: Pod): (node: Node) => Misfit[
   const topologyRules = [
     spreadRule(snapshot.nodes, pod),
     podAffinityRule(snapshot, pod),
-    podAntiAffinityRule(snapshot, pod),
+    ...podAntiAffinityRules(snapshot, pod),
   ];
   return (node) => {
     const neighbours = [...neighboursOf(pod, node), ...awaitedDaemons(snapshot.daemonSets, node)];

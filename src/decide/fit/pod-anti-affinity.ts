@@ -5,12 +5,17 @@ import { type Host, residentsOf } from "./host.ts";
 import type { Misfit } from "./misfit.ts";
 import { termSelects } from "./pod-affinity.ts";
 
-/** Gives the check of one pod against any node, by its own terms and by those of the pods that run already. */
-export function podAntiAffinityRule(snapshot: Snapshot, pod: Pod): (host: Host) => Misfit | undefined {
-  const barred = new Map<string, Map<string, Misfit>>();
+/** By topology key, then by domain. */
+type Barred = Map<string, Map<string, Misfit>>;
+
+/** Gives two checks of one pod against any node: by its own terms, and by those of the pods that run already. */
+export function podAntiAffinityRules(snapshot: Snapshot, pod: Pod): ((host: Host) => Misfit | undefined)[] {
+  const byOwnTerms: Barred = new Map();
+  const byOthers: Barred = new Map();
   const bar = (host: Host, topologyKey: string, other: Pod, inverse: boolean): void => {
     const domain = labelOf(host.labels, topologyKey);
     if (domain === undefined || other.id === pod.id) return;
+    const barred = inverse ? byOthers : byOwnTerms;
     const domains = barred.get(topologyKey) ?? new Map<string, Misfit>();
     barred.set(topologyKey, domains);
     if (!domains.has(domain)) domains.set(domain, { rule: "PodAntiAffinity", topologyKey, pod: other.id, inverse });
@@ -25,11 +30,11 @@ export function podAntiAffinityRule(snapshot: Snapshot, pod: Pod): (host: Host) 
       }
     }
   }
-  return (host) => {
+  return [byOwnTerms, byOthers].map((barred) => (host) => {
     for (const [topologyKey, domains] of barred) {
       const domain = labelOf(host.labels, topologyKey);
       if (domain !== undefined && domains.has(domain)) return domains.get(domain);
     }
     return undefined;
-  };
+  });
 }
