@@ -19,8 +19,8 @@ export interface Cache<T extends KubeObject> {
 }
 
 /**
- * An API server with caches. The reply to a write goes into the caches at once, and an older event never overwrites
- * it, so a loop reads its own writes even while a watch lags.
+ * An API server with caches. The reply to a write or a `get` goes into the caches at once, and an older event never
+ * overwrites it, so a loop reads its own writes even while a watch lags.
  */
 export interface Cluster extends Omit<ApiServer, "watch" | "listPage"> {
   /** Starts the cache on first use. The same kind and scope give the same cache. */

@@ -49,6 +49,11 @@ export function connectCluster(api: ApiServer, options: ConnectOptions): Cluster
     return reply;
   }
 
+  async function get<T extends KubeObject>(kind: Kind<T>, ref: ObjectRef): Promise<T | undefined> {
+    const object = await api.get(kind, ref);
+    return object && writeThrough(kind, object);
+  }
+
   async function remove<T extends KubeObject>(
     kind: Kind<T>,
     ref: ObjectRef,
@@ -65,7 +70,7 @@ export function connectCluster(api: ApiServer, options: ConnectOptions): Cluster
   return {
     cache,
     serves: (kind) => api.serves(kind),
-    get: (kind, ref) => api.get(kind, ref),
+    get,
     list: async (kind, scope) => (await listAll(api, kind, scope)).items,
     create: async (kind, object) => writeThrough(kind, await api.create(kind, object)),
     patch: async (kind, ref, patch, subresource) => writeThrough(kind, await api.patch(kind, ref, patch, subresource)),

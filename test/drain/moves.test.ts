@@ -3,6 +3,7 @@ import { DEPLOYMENTS, NAMESPACES, NODES, PODS } from "../../src/api/core/kinds.t
 import { timestampOf } from "../../src/api/core/meta.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { NODE_POOLS } from "../../src/api/node-pool.ts";
+import { ApiError } from "../../src/kube/api-server.ts";
 import { apart, clusterLimit, deployment, NOW_MILLIS, pod, podBudget, pods, times } from "../support/objects.ts";
 import { HOUR, MINUTE, SECOND } from "../support/world.ts";
 import {
@@ -176,6 +177,25 @@ describe("a move is undone", () => {
     expect(claimNamed(world, "big").metadata.deletionTimestamp).toBeUndefined();
     expect(world.events("DisruptionCancelled")).toHaveLength(1);
     expect(taintsOf(nodeNamed(world, "big"))).toEqual([]);
+  });
+
+  test.each([
+    ["the reply to that is lost", 1, (count) => (count === 1 ? "LostReply" : undefined)],
+    ["its NodeClaim has gone", 70, () => new ApiError(404, "NotFound", "it is gone")],
+  ])("without spinning, when the watch lags and %s", async (_, mostTimes, fault) => {
+    const { world, tenon } = await started(wasteful(), { behaviour: SLOW_BOOT });
+    await world.until(isTainted(world, "big"));
+    await world.advance(10 * SECOND);
+    const replacement = world.claims().find(({ metadata }) => metadata.name !== "big");
+    await world.api.delete(NODE_CLAIMS, replacement.metadata);
+    await world.advance(0);
+    let patches = 0;
+    const inject = ({ method, kind, name }) =>
+      `${method} ${kind} ${name}` === "patch NodeClaim big" ? fault(++patches) : undefined;
+    tenon.setFaults({ inject, watchLagMillis: HOUR });
+    await world.advance(MINUTE);
+    expect(patches).toBeGreaterThan(0);
+    expect(world.logs.filter(({ message }) => message === "undid a move").length).toBeLessThanOrEqual(mostTimes);
   });
 
   test("and a taint that no move accounts for is cleared", async () => {

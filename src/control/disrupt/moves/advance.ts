@@ -164,5 +164,6 @@ async function undo(mover: Mover, record: MoveRecord, problem: string, culprits:
   countFailure(context, record);
   log.warn({ move: record.id, nodes: spared.map(({ name }) => name), why: problem }, "undid a move");
   for (const node of spared) announce(context, node, "DisruptionCancelled", `The move was undone. ${problem}`, true);
-  return clock.nowMillis();
+  // Not at once: a lagging watch may go on showing the move on a NodeClaim that is gone.
+  return clock.nowMillis() + SETTLE_MILLIS;
 }
