@@ -57,6 +57,9 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   process.exit(EXIT.failed);
 });
 
+// Nobody is left to read a warning, which is no reason to fail.
+process.stderr.on("error", () => undefined);
+
 try {
   await createProgram().parseAsync();
 } catch (error) {

@@ -11,7 +11,7 @@ export interface PlanOptions extends InputOptions, OutputOptions {
 const EXAMPLES = `
 Examples:
   tenon plan -f examples/shop                    nodes and cost for a folder of manifests
-  helm template ./chart | tenon plan -f -        the same for a chart
+  helm template ./my-chart | tenon plan -f -     the same for a chart
   tenon plan --from-cluster --settle             where consolidation would end
   tenon plan --from-cluster -f pool.yaml --settle   what applying a change would replace
 
@@ -25,7 +25,8 @@ export function addPlanOptions(command: Command): Command {
     .option("--all", "list every row, where a long table would be grouped");
 }
 
-async function plan(options: PlanOptions & HtmlOptions): Promise<void> {
+async function plan(paths: string[], given: PlanOptions & HtmlOptions): Promise<void> {
+  const options = paths.length > 0 ? { ...given, filename: [...paths, ...(given.filename ?? [])] } : given;
   const [{ planOn, readInputs }, { planView }, { planJson }, { planTable }] = await Promise.all([
     import("./inputs.ts"),
     import("../report/plan-view.ts"),
@@ -45,6 +46,9 @@ async function plan(options: PlanOptions & HtmlOptions): Promise<void> {
 }
 
 export function register(program: Command): void {
-  const command = program.command("plan").description("show what the controller would do now, and what it would cost");
+  const command = program
+    .command("plan")
+    .description("show what the controller would do now, and what it would cost")
+    .argument("[path...]", "the same as -f");
   addPlanOptions(command).addOption(htmlOption()).addHelpText("after", EXAMPLES).action(plan);
 }

@@ -64,7 +64,12 @@ async function manifestsIn(folder: string, visited: Set<string>): Promise<string
   if (visited.has(real)) return [];
   visited.add(real);
   const files: string[] = [];
-  for (const name of (await readdir(folder)).sort()) {
+  const names = (await readdir(folder)).sort();
+  if (names.includes("Chart.yaml") && names.includes("templates")) {
+    const fix = "Pipe `helm template` into `-f -`, or name only the folders that hold plain manifests.";
+    throw new InputError({ file: folder, message: "is a Helm chart, which has to be rendered first", fix });
+  }
+  for (const name of names) {
     if (name.startsWith(".") || name === "node_modules") continue;
     const path = join(folder, name);
     const entry = await stat(path).catch(() => undefined);

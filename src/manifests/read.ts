@@ -12,6 +12,7 @@ import {
 import { describeObject, identityOf } from "./kinds.ts";
 import { type Document, documentsOf } from "./parse/documents.ts";
 import { lineOf, type Origin } from "./parse/lines.ts";
+import { unappliedKustomizations, withPatchHints } from "./unrendered.ts";
 
 export { InputError };
 
@@ -113,12 +114,12 @@ export function parseManifests(sources: readonly Source[]): Manifests {
   const reader = new Reader();
   for (const source of sources) reader.read(source);
   const { objects, origins, problems, warnings } = reader;
-  if (problems.length > 0) throw new InputError(...problems);
+  if (problems.length > 0) throw new InputError(...withPatchHints(problems, sources));
   const locate = (object: KubeObject, problem: FieldProblem): Problem => {
     const index = objects.findLastIndex((each) => each.kind === object.kind && identityOf(each) === identityOf(object));
     return placed(origins[index], describeObject(object), problem);
   };
-  return { objects, warnings: [...warnings], locate };
+  return { objects, warnings: [...warnings, ...unappliedKustomizations(sources)], locate };
 }
 
 /** Each path is a file, a folder, or `-` for standard input. Throws an `InputError` with all that is wrong. */

@@ -67,3 +67,9 @@ test("bash completes commands, flags and choices", () => {
     "",
   ]);
 });
+
+test("paths need no -f", () => {
+  const table = (...args) => tenon(["plan", ...args, "--now", "2026-03-02T00:00:00Z"]).stdout;
+  expect(table("examples/shop")).toMatch(/^Launch/);
+  expect(table("examples/shop")).toBe(table("-f", "examples/shop"));
+});

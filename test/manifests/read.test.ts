@@ -103,6 +103,27 @@ test("a folder is read in order and in depth, past what is no manifest and past 
   expect(warnings).toEqual([expect.stringContaining("values.yaml")]);
 });
 
+test("a chart within a folder is refused once, and not template by template", async () => {
+  const folder = folderWith({
+    "app/Chart.yaml": "name: app",
+    "app/templates/a.yaml": "{{ a",
+    "app/templates/b.yaml": "{{ b",
+  });
+  await expect(readManifests([folder])).rejects.toMatchObject({
+    problems: [{ file: join(folder, "app"), fix: expect.stringContaining("helm template") }],
+  });
+});
+
+test("a kustomization that would change pods gives a warning, and its patches a hint", async () => {
+  const header = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources: [a.yaml]\n";
+  const read = (more, files) =>
+    readManifests([folderWith({ "a.yaml": CLEAN, "kustomization.yaml": header + more, ...files })]);
+  expect((await read("")).warnings).toEqual([]);
+  expect((await read("replicas: [{name: web, count: 9}]")).warnings).toEqual([expect.stringContaining("not applied")]);
+  const patch = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, $patch: delete}";
+  await expect(read("patches: [{path: p.yaml}]", { "p.yaml": patch })).rejects.toThrow("kustomize build");
+});
+
 test("a missing path, an empty folder and a huge file are refused by name", async () => {
   const folder = folderWith({ "empty/a.txt": "", "huge.yaml": "" });
   truncateSync(join(folder, "huge.yaml"), 501 * 2 ** 20);
