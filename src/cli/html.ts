@@ -1,6 +1,7 @@
 import { statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { InvalidArgumentError, Option } from "commander";
+import { InputError } from "../manifests/input-error.ts";
 import type { Page } from "../report/html/page.ts";
 import { printable } from "../report/text.ts";
 import { messageOf } from "../runtime/log.ts";
@@ -38,7 +39,7 @@ export async function writeHtml({ html }: HtmlOptions, page: () => Promise<Page>
   try {
     writeFileSync(html, text);
   } catch (error) {
-    throw new Error(`cannot write the page ${html}: ${messageOf(error)}`, { cause: error });
+    throw new InputError({ file: html, message: `cannot be written: ${messageOf(error)}` });
   }
   process.stderr.write(`Wrote ${printable(html)}\n`);
 }

@@ -67,6 +67,7 @@ export interface FinalNode {
   readonly zone: string;
   readonly capacityType: CapacityType;
   readonly pricePerHour: number;
+  readonly priceIsEstimate: boolean;
   /** Empty while it boots. */
   readonly allocatable: Resources;
   readonly pods: readonly {

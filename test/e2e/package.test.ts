@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -49,6 +49,8 @@ describe("installed outside the checkout", () => {
     const tenon = (...args) => runProgram(join(prefix, "bin/tenon"), args, "", { HOME: folder }, folder);
     const plan = JSON.parse(await tenon("plan", "-f", "input.json", "-o", "json"));
     expect(plan.launches.flatMap(({ pods }) => pods)).toHaveLength(3);
+    await tenon("plan", "-f", "input.json", "--html", `${name}.html`);
+    expect(readFileSync(join(folder, `${name}.html`), "utf8")).toContain("default/web-2");
     await expect(tenon("run", "--cloud=simulated")).rejects.toThrow("no cluster is named");
   });
 });

@@ -77,7 +77,8 @@ function merged<Row>(
 export function comparisonPage({ scenario, setups, assumptions, warnings }: Comparison): Page {
   const [first] = setups;
   if (!first) throw new RangeError("A comparison has at least one set-up.");
-  const views = setups.map((result) => ({ title: result.title, nodes: mappedNodes(result, result.busiest.nodes) }));
+  const views = setups.map((result) => ({ title: result.title, nodes: mappedNodes(result, result.busiest) }));
+  const overTime = timeline(first, chartsOf(setups, first));
   const decided = ({ decisions }: SimulationResult): typeof decisions =>
     decisions.filter(({ action }) => action !== "Event");
   return {
@@ -88,7 +89,13 @@ export function comparisonPage({ scenario, setups, assumptions, warnings }: Comp
     sections: [
       ...section("Take care", [list(cautionsOf(setups))], { tone: "bad" }),
       ...section("Side by side", [sideBySide(setups, first)]),
-      ...section("Over time", [timeline(first, chartsOf(setups, first))]),
+      ...section(
+        "Over time",
+        [overTime],
+        overTime.events.length > 0
+          ? { intro: `Events are told as they went for the first set-up: ${first.title}.` }
+          : {},
+      ),
       ...section("Nodes", [nodeMap(views)], { intro: `Each set-up at its busiest. ${NODE_MAP_INTRO}` }),
       ...section("Decisions", [merged("Launches and removals", setups, decided, DECISION_COLUMNS)]),
       ...section("Workloads", [merged("Waits and evictions", setups, ({ workloads }) => workloads, WORKLOAD_COLUMNS)]),

@@ -41,6 +41,9 @@ function mappedLaunch({ daemonSets }: Snapshot, launch: Launch): MappedNode {
   const others = [...new Set(alternatives.map((each) => each.instanceType.name))].filter(
     (other) => other !== instanceType.name,
   );
+  const fallback = others.length > 0 && `If it is sold out, next come ${others.slice(0, 5).join(", ")}.`;
+  const empty =
+    launch.pods.length === 0 && "No pod comes to it in this step: it is for a later wave, or a static NodePool.";
   return {
     name,
     pool: `NodePool/${nodePool}`,
@@ -50,7 +53,7 @@ function mappedLaunch({ daemonSets }: Snapshot, launch: Launch): MappedNode {
     allocatable: instanceType.allocatable,
     pods: [...daemons.map(({ pod }) => mappedPod(pod)), ...launch.pods.map(arriving)],
     badge: NEW,
-    note: others.length > 0 ? `If it is sold out, next come ${others.slice(0, 5).join(", ")}.` : undefined,
+    note: [empty, fallback].filter(Boolean).join("\n") || undefined,
   };
 }
 

@@ -39,7 +39,7 @@ function figuresOf({ summary, limit, unschedulable }: PlanView, after: readonly 
     : `${formatHourly(hourlyCost, costIsEstimate)} an hour`;
   const nodeNotes = [
     peakNodes > Math.max(nodesBefore, nodesAfter) && `at most ${formatCount(peakNodes)} on the way`,
-    limit ? `limit ${formatCount(limit.maxNodes)}` : "no ClusterLimit",
+    limit && `limit ${formatCount(limit.maxNodes)}`,
   ];
   return [
     { label: "Cost a month", value: formatMonthly(hourlyCost, costIsEstimate), note: costNote, tone: change.tone },

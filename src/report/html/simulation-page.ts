@@ -14,7 +14,7 @@ import {
   WORKLOAD_COLUMNS,
 } from "./simulation-parts.ts";
 
-function figuresOf({ summary, durationSeconds }: SimulationResult): Figure[] {
+function figuresOf({ summary, durationSeconds, workloads }: SimulationResult): Figure[] {
   const { costIsEstimate, podsNeverPlaced, launchesOverLimit, secondsAtLimit, pendingSeconds } = summary;
   const atLimit = secondsAtLimit > 0 ? `, at the limit for ${formatSpan(secondsAtLimit)}` : "";
   const overLimit = launchesOverLimit > 0 ? `, ${formatCount(launchesOverLimit)} launched over it` : "";
@@ -44,7 +44,11 @@ function figuresOf({ summary, durationSeconds }: SimulationResult): Figure[] {
           : `${formatSpan(pendingSeconds.max)} at most`,
       tone: podsNeverPlaced > 0 ? "bad" : undefined,
     },
-    { label: "Evictions", value: formatCount(summary.evictions), note: `of ${plural(summary.podsCreated, "new pod")}` },
+    {
+      label: "Evictions",
+      value: formatCount(summary.evictions),
+      note: `in ${plural(workloads.filter(({ evictions }) => evictions > 0).length, "workload")}`,
+    },
   ];
 }
 
@@ -80,8 +84,8 @@ function chartsOf(result: SimulationResult): Chart[] {
 export function simulationPage(result: SimulationResult): Page {
   const { busiest } = result;
   const views = [
-    { title: `At the busiest, after ${formatSpan(busiest.atSeconds)}`, nodes: mappedNodes(result, busiest.nodes) },
-    { title: "At the end", nodes: mappedNodes(result, result.nodes) },
+    { title: `At the busiest, after ${formatSpan(busiest.atSeconds)}`, nodes: mappedNodes(result, busiest) },
+    { title: "At the end", nodes: mappedNodes(result, { atSeconds: result.durationSeconds, nodes: result.nodes }) },
   ];
   const stuck = table("Pending at the end", result.unschedulable, [
     ["Pod", "name", ({ pod }) => pod],

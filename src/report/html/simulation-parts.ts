@@ -1,5 +1,6 @@
-import type { FinalNode, LoggedDecision, Sample, SimulationResult, WorkloadOutcome } from "../../simulate/result.ts";
+import type { LoggedDecision, Sample, SimulationResult, WorkloadOutcome } from "../../simulate/result.ts";
 import { formatSpan } from "../span.ts";
+import { groupBy } from "../text.ts";
 import { type ColumnOf, countCell, spanCell } from "./blocks.ts";
 import { type MappedNode, NO_POOL } from "./node-map.ts";
 import type { Chart, Series, Timeline } from "./page.ts";
@@ -52,19 +53,28 @@ export function timeline(result: SimulationResult, charts: readonly Chart[]): Ti
   return { kind: "timeline", times: offsets.map((offset) => start + offset), charts, events };
 }
 
-export function mappedNodes({ decisions, summary }: SimulationResult, nodes: readonly FinalNode[]): MappedNode[] {
-  const story = new Map<string | undefined, string>();
-  for (const { action, node, atSeconds, reason, message } of decisions) {
-    const sentence = `${action === "Launch" ? "Launched" : "Removed"} after ${formatSpan(atSeconds)} (${reason}): ${message}`;
-    story.set(node, story.has(node) ? `${story.get(node)}\n${sentence}` : sentence);
-  }
-  return nodes.map(({ name, pool, instanceType, zone, capacityType, pricePerHour, allocatable, pods }) => ({
-    ...{ name, pricePerHour, allocatable },
-    pool: pool || NO_POOL,
-    traits: [instanceType, zone, capacityType].filter(Boolean),
-    priceIsEstimate: summary.costIsEstimate,
-    pods: pods.map(({ pod, ...rest }) => ({ name: pod, ...rest })),
-    badge: Object.keys(allocatable).length === 0 ? { text: "no Node", tone: "caution" } : undefined,
-    note: story.get(name),
-  }));
+function sentenceOf({ action, atSeconds, reason, message }: LoggedDecision): string {
+  return `${action === "Launch" ? "Launched" : "Removed"} after ${formatSpan(atSeconds)} (${reason}): ${message}`;
+}
+
+/** The nodes of one moment, each with all that was ever decided about it. */
+export function mappedNodes({ decisions }: SimulationResult, moment: SimulationResult["busiest"]): MappedNode[] {
+  const stories = new Map(groupBy(decisions, ({ node }) => node ?? "").map((group) => [group[0].node, group]));
+  return moment.nodes.map(({ pool, instanceType, zone, capacityType, pods, ...node }) => {
+    const story = stories.get(node.name) ?? [];
+    const isLeaving = story.some(({ action, atSeconds }) => action === "Remove" && atSeconds <= moment.atSeconds);
+    const isBooting = Object.keys(node.allocatable).length === 0;
+    return {
+      ...node,
+      pool: pool || NO_POOL,
+      traits: [instanceType, zone, capacityType].filter(Boolean),
+      pods: pods.map(({ pod, ...rest }) => ({ name: pod, ...rest })),
+      badge: isLeaving
+        ? { text: "leaving", tone: "bad" }
+        : isBooting
+          ? { text: "booting", tone: "caution" }
+          : undefined,
+      note: story.map(sentenceOf).join("\n") || undefined,
+    };
+  });
 }

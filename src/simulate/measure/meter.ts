@@ -16,7 +16,6 @@ import { PodTally, workloadOf } from "./pod-tally.ts";
 
 /** Something that costs money, under the name of its Node. */
 export interface Machine extends Omit<FinalNode, "allocatable" | "pods"> {
-  readonly priceIsEstimate: boolean;
   /** Sends it a spot interruption. */
   interrupt?(): void;
 }
@@ -195,7 +194,7 @@ export class Meter {
       neighbours.push({ pod: keyOf(pod.metadata), workload, daemon: isDaemon(pod), requests: this.#requestsOf(pod) });
       podsByNode.set(pod.spec.nodeName, neighbours);
     }
-    return [...this.machines.values()].map(({ priceIsEstimate: _, interrupt: __, ...machine }) => ({
+    return [...this.machines.values()].map(({ interrupt: _, ...machine }) => ({
       ...machine,
       allocatable: parseResources(this.#store.get(NODES, machine)?.status?.allocatable),
       pods: podsByNode.get(machine.name) ?? [],

@@ -7,6 +7,9 @@ import { type Palette, paletteOf, type Usage, usageOf } from "./usage.ts";
 
 /** Past this many, nodes are drawn as small tiles, so that a whole cluster can be taken in at once. */
 const MOST_CARDS = 36;
+/** In square pixels, what the tiles share until they are as narrow as they may be. */
+const TILE_AREA = 200_000;
+const TILE_WIDTHS = { least: 16, most: 40 };
 
 const ORDERS: readonly (readonly [string, (a: Usage, b: Usage) => number])[] = [
   ["Most waste first", (a, b) => b.waste - a.waste],
@@ -22,10 +25,17 @@ function totals(usages: readonly Usage[]): string {
   return `${money(({ node }) => node.pricePerHour)} a month, ${money(({ waste }) => waste)} wasted`;
 }
 
-function legendOf({ workloads, hasOthers, colourOf }: Palette, onPick: (workload: string) => void): HTMLElement {
+function legendOf({ workloads, hasOthers, colourOf }: Palette, onPick: (workload?: string) => void): HTMLElement {
   const named = workloads.map((workload) => {
-    const entry = button(workload, () => onPick(workload), "entry");
-    entry.title = "Show only the nodes that run it";
+    const pick = (): void => {
+      const isPicked = entry.ariaPressed !== "true";
+      for (const other of named) other.ariaPressed = String(isPicked && other === entry);
+      onPick(isPicked ? workload : undefined);
+    };
+    const entry = Object.assign(button(workload, pick, "entry"), {
+      title: "Show only the nodes that run it",
+      ariaPressed: "false",
+    });
     entry.prepend(swatch(colourOf({ workload })));
     return entry;
   });
@@ -40,6 +50,7 @@ function legendOf({ workloads, hasOthers, colourOf }: Palette, onPick: (workload
 }
 
 function viewChooser({ views }: NodeMap, onChoose: (at: number) => void): HTMLElement {
+  if (views.length === 1) return element("h3", {}, [views[0]?.title]);
   const choices = views.map(({ title }, at) => {
     const radio = element("input", { type: "radio", name: "view", checked: at === 0, onchange: () => onChoose(at) });
     return element("label", {}, [radio, title]);
@@ -64,6 +75,8 @@ function showNodes(usages: readonly Usage[], style: Style, list: HTMLElement, si
     const heading = box("pool", [text("title", pool), summary]);
     return element("div", { role: "group", ariaLabel: pool }, [heading, box(asCards ? "cards" : "tiles", shapes)]);
   });
+  const width = Math.min(Math.max(Math.sqrt(TILE_AREA / usages.length), TILE_WIDTHS.least), TILE_WIDTHS.most);
+  list.style.setProperty("--tile", `${2 * Math.round(width / 2)}px`);
   fill(list, groups);
   const ordered = pools.flat();
   rove(list, options, (at) => {
@@ -76,6 +89,7 @@ export function drawNodeMap(map: NodeMap): HTMLElement {
   const style = { resources: map.resources, palette: paletteOf(map) };
   const views = map.views.map(({ nodes }) => nodes.map((node) => usageOf(node, style.palette)));
   let all = views[0] ?? [];
+  let picked: string | undefined;
   const list = element("div", { className: "nodes", role: "listbox", ariaLabel: "Nodes" });
   const side = element("aside", { className: "details", tabIndex: 0, ariaLabel: "The chosen node" });
   const status = element("p", { className: "muted", role: "status" });
@@ -88,7 +102,10 @@ export function drawNodeMap(map: NodeMap): HTMLElement {
 
   function show(): void {
     const matches = matcher(search);
-    const found = all.filter(({ words }) => matches(words)).sort(ORDERS[order.selectedIndex]?.[1]);
+    const runsPicked = ({ pods }: Usage): boolean => !picked || pods.some(({ workload }) => workload === picked);
+    const found = all
+      .filter((usage) => runsPicked(usage) && matches(usage.words))
+      .sort(ORDERS[order.selectedIndex]?.[1]);
     const part = found.length < all.length ? `${formatCount(found.length)} of ` : "";
     const key = found.length > MOST_CARDS ? " A tile is a node, with CPU on the left, then memory." : "";
     status.textContent = `${part}${plural(all.length, "node")}${found.length > 0 ? `: ${totals(found)}` : ""}.${key}`;
@@ -100,7 +117,7 @@ export function drawNodeMap(map: NodeMap): HTMLElement {
     show();
   });
   const legend = legendOf(style.palette, (workload) => {
-    search.value = search.value === workload ? "" : workload;
+    picked = workload;
     show();
   });
   show();

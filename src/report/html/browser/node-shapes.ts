@@ -108,14 +108,15 @@ export function details(usage: Usage, style: Style): Child[] {
   const rooms = roomsOf(usage, style, true).filter(({ resource }) => resource !== "pods");
   const heads = rooms.map(({ resource }) => element("th", { className: "number", scope: "col" }, [labelOf(resource)]));
   const rows = pods.map((pod) => {
-    const note = pod.daemon ? "belongs to the node" : pod.note;
+    const note = pod.daemon ? "daemon" : pod.note;
     const name = element("td", {}, [swatch(style.palette.colourOf(pod)), pod.name, note && box("muted", [note])]);
     const amounts = rooms.map(({ resource, at }) => formatAmount(resource, pod.requests[at] ?? 0));
     return element("tr", {}, [name, ...amounts.map((amount) => element("td", { className: "number" }, [amount]))]);
   });
   return [
     box("line", [element("h3", {}, [node.name]), node.badge && badge(node.badge.text, node.badge.tone)]),
-    box("muted", [[node.pool, ...node.traits].join(" · ")]),
+    box("muted", [node.pool]),
+    box("muted", [node.traits.join(" · ")]),
     box("", [`${price} a month, of which ${waste} is waste`]),
     bars(usage, style, true),
     node.note && element("p", { className: "note" }, [node.note]),

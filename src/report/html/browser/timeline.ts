@@ -78,14 +78,24 @@ function markEvents(plot: uPlot, events: Timeline["events"]): void {
   canvas.restore();
 }
 
-/** Gives the values under the cursor, or else each series' highest. */
-function legendOf({ series, unit }: Chart, times: readonly number[]) {
+/** Gives the values under the cursor, or else each series' highest. Each entry turns its series off and on. */
+function legendOf({ series, unit }: Chart, times: readonly number[], onToggle: (index: number, show: boolean) => void) {
   const when = text("when", "");
   const values = series.map(() => text("reading", ""));
   const entries = series.map((each, index) => {
-    const swatch = text(`swatch ${each.look}`, "");
+    const swatch = text(each.look === "limit" ? "swatch limit" : "swatch", "");
     swatch.style.color = `var(${colourOf(each, index)})`;
-    return element("span", { className: "entry" }, [swatch, `${each.label} `, values[index]]);
+    const entry = element("button", { className: "entry series", ariaPressed: "true" }, [
+      swatch,
+      `${each.label} `,
+      values[index],
+    ]);
+    entry.onclick = (): void => {
+      const show = entry.ariaPressed === "false";
+      entry.ariaPressed = String(show);
+      onToggle(index, show);
+    };
+    return entry;
   });
   const update = (at: number | undefined): void => {
     when.textContent = at === undefined ? "Highest:" : `${formatTime(times[at] ?? 0, { ...DATE, ...CLOCK })}:`;
@@ -113,7 +123,7 @@ function moveByKeys(area: HTMLElement, plot: uPlot, times: readonly number[]): v
 }
 
 function drawChart(chart: Chart, { times, events }: Timeline, isWide: boolean): HTMLElement {
-  const { legend, update } = legendOf(chart, times);
+  const { legend, update } = legendOf(chart, times, (index, show) => plot.setSeries(index + 1, { show }));
   const ariaLabel = `${chart.title} over time. The arrow keys move through it.`;
   const area = element("div", { className: "plot", tabIndex: 0, role: "application", ariaLabel });
   const height = isWide ? 220 : 180;
@@ -129,7 +139,7 @@ function drawChart(chart: Chart, { times, events }: Timeline, isWide: boolean): 
       drawAxes: [(drawn) => markEvents(drawn, events)],
     },
   };
-  const plot = new uPlot(options, [[...times], ...chart.series.map(({ values }) => [...values])], area);
+  const plot: uPlot = new uPlot(options, [[...times], ...chart.series.map(({ values }) => [...values])], area);
   new ResizeObserver(() => plot.setSize({ width: area.clientWidth, height })).observe(area);
   onThemeChange(() => plot.redraw(false, true));
   moveByKeys(area, plot, times);
@@ -157,7 +167,7 @@ export function drawTimeline(given: Timeline): HTMLElement {
     marks,
     ...charts.slice(1),
     element("p", { className: "muted wide" }, [
-      "Times are UTC. Drag across a chart to zoom in, and double-click to zoom out.",
+      "Times are UTC. Drag across a chart to zoom in, and double-click to zoom out. Click a series to hide it.",
       unmarked > 0 && ` ${formatCount(unmarked)} later events are not marked.`,
     ]),
   ]);
