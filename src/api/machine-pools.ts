@@ -1,5 +1,5 @@
 // The resources of OpenShift's Machine API, Cluster API and HyperShift that describe machine pools. Others define them.
-import type { KubeObject, ResourceList, StringMap } from "./core/meta.ts";
+import type { Condition, KubeObject, ResourceList, StringMap } from "./core/meta.ts";
 import type { Taint } from "./core/node.ts";
 import { clusterKind, type Kind, namespacedKind } from "./kind.ts";
 
@@ -31,6 +31,8 @@ export interface MachineSpec {
   clusterName?: string;
   failureDomain?: string;
   infrastructureRef?: { name?: string };
+  bootstrap?: { dataSecretName?: string };
+  version?: string;
 }
 
 export interface MachineObject extends KubeObject {
@@ -55,7 +57,14 @@ export interface MachineSetObject extends KubeObject {
 
 export interface AwsMachineTemplateObject extends KubeObject {
   spec?: {
-    template?: { spec?: { instanceType?: string; spotMarketOptions?: object; rootVolume?: { size?: number } } };
+    template?: {
+      spec?: {
+        instanceType?: string;
+        ami?: { id?: string };
+        spotMarketOptions?: object;
+        rootVolume?: { size?: number };
+      };
+    };
   };
   status?: { capacity?: ResourceList };
 }
@@ -68,8 +77,10 @@ export interface HostedNodePoolObject extends KubeObject {
     pausedUntil?: string;
     nodeLabels?: StringMap;
     taints?: Taint[];
-    platform?: { aws?: { instanceType?: string; rootVolume?: { size?: number } } };
+    platform?: { aws?: { instanceType?: string; placement?: { marketType?: string }; rootVolume?: { size?: number } } };
+    config?: { name: string }[];
   };
+  status?: { conditions?: Condition[] };
 }
 
 export interface MachineAutoscalerObject extends KubeObject {

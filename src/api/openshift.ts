@@ -3,11 +3,12 @@ import type { Condition, KubeObject, StringMap } from "./core/meta.ts";
 import { clusterKind, type Kind, namespacedKind } from "./kind.ts";
 
 const HYPERSHIFT = "hypershift.openshift.io/v1beta1";
+const ADMISSION = "admissionregistration.k8s.io/v1";
 
 export interface VersionStatus {
-  desired?: { version?: string };
+  desired?: { version?: string; image?: string };
   /** Newest first. */
-  history?: { state?: string; version?: string }[];
+  history?: { state?: string; version?: string; image?: string }[];
 }
 
 export interface ResourceTag {
@@ -16,16 +17,27 @@ export interface ResourceTag {
   overridePolicy?: string;
 }
 
+export interface NodeCounts {
+  nodeCount: number;
+  nodeClaimCount: number;
+  vcpus: number;
+}
+
 export interface HostedControlPlaneObject extends KubeObject {
-  spec?: { infraID?: string; platform?: { aws?: { resourceTags?: ResourceTag[] } } };
+  spec?: {
+    infraID?: string;
+    autoNode?: { provisionerConfig?: { name?: string } };
+    platform?: { aws?: { resourceTags?: ResourceTag[] } };
+  };
   status?: {
     versionStatus?: VersionStatus;
-    autoNode?: { nodeCount?: number; nodeClaimCount?: number; vcpus?: number };
+    autoNode?: Partial<NodeCounts>;
   };
 }
 
 export interface HostedClusterObject extends KubeObject {
-  status?: { version?: VersionStatus };
+  spec?: { infraID?: string };
+  status?: { version?: VersionStatus; payloadArch?: string };
 }
 
 export interface ClusterVersionObject extends KubeObject {
@@ -56,7 +68,6 @@ export const HOSTED_CONTROL_PLANES: Kind<HostedControlPlaneObject> = namespacedK
   "hostedcontrolplanes",
 );
 export const HOSTED_CLUSTERS: Kind<HostedClusterObject> = namespacedKind(HYPERSHIFT, "HostedCluster", "hostedclusters");
-export const CAPI_CLUSTERS: Kind = namespacedKind("cluster.x-k8s.io/v1beta2", "Cluster", "clusters");
 export const CLUSTER_VERSIONS: Kind<ClusterVersionObject> = clusterKind(
   "config.openshift.io/v1",
   "ClusterVersion",
@@ -67,4 +78,19 @@ export const CERTIFICATE_REQUESTS: Kind<CertificateRequestObject> = clusterKind(
   "certificates.k8s.io/v1",
   "CertificateSigningRequest",
   "certificatesigningrequests",
+);
+export const ADMISSION_POLICIES: Kind<KubeObject & { spec: object }> = clusterKind(
+  ADMISSION,
+  "ValidatingAdmissionPolicy",
+  "validatingadmissionpolicies",
+);
+export const ADMISSION_BINDINGS: Kind<KubeObject & { spec: object }> = clusterKind(
+  ADMISSION,
+  "ValidatingAdmissionPolicyBinding",
+  "validatingadmissionpolicybindings",
+);
+export const SELF_REVIEWS: Kind<KubeObject & { status?: { userInfo?: { username?: string } } }> = clusterKind(
+  "authentication.k8s.io/v1",
+  "SelfSubjectReview",
+  "selfsubjectreviews",
 );

@@ -13,7 +13,12 @@ import {
   type SettingsOptions,
 } from "./options.ts";
 
-export interface RunOptions extends AwsFlags, ClusterOptions, PlatformOptions, SettingsOptions {
+export interface HostedOptions extends ClusterOptions {
+  readonly hostedCluster?: Required<ObjectRef>;
+  readonly managementKubeconfig?: string;
+}
+
+export interface RunOptions extends AwsFlags, HostedOptions, PlatformOptions, SettingsOptions {
   readonly cloud: "aws" | "simulated";
   readonly dryRun?: boolean;
   readonly limitFile?: string;
@@ -87,6 +92,23 @@ export function karpenterLeaseOption(): Option {
   );
 }
 
+export function addHostedOptions(command: Command): Command {
+  const options = [
+    new Option(
+      "--hosted-cluster <namespace/name>",
+      "the HostedCluster whose guest --kubeconfig names; implies --profile rosa",
+    )
+      .argParser(parseRef)
+      .implies({ profile: "rosa" }),
+    new Option(
+      "--management-kubeconfig <file>",
+      "its management cluster (default: $KUBECONFIG, ~/.kube/config or in-cluster)",
+    ),
+  ];
+  for (const option of options) command.addOption(option.helpGroup("Hosted mode:"));
+  return command;
+}
+
 function processOptions(): Option[] {
   return [
     valued(
@@ -147,5 +169,5 @@ export function addRunOptions(command: Command): Command {
         .default(2000, "2s"),
     );
   for (const option of processOptions()) command.addOption(option.helpGroup("Process:"));
-  return addSettingsOptions(addPlatformOptions(addAwsOptions(command)));
+  return addSettingsOptions(addPlatformOptions(addAwsOptions(addHostedOptions(command))));
 }

@@ -8,6 +8,7 @@ import { nodeClassProblems } from "../cloud/aws/problems.ts";
 import { type FieldProblem, InputError } from "../manifests/input-error.ts";
 import { describeObject } from "../manifests/kinds.ts";
 import { readNodePool } from "../snapshot/read-node-pool.ts";
+import { DEFAULT_CLASS, defaultSelectors } from "./classes/convert.ts";
 import { derivedClass } from "./classes/offline.ts";
 import { poolFaults, spotWarning } from "./pool-rules.ts";
 import { controlPlaneVersion, pinProblem, whyTooOld } from "./versions.ts";
@@ -40,7 +41,8 @@ export function refuseOldControlPlane(plane: KubeObject): void {
 function findingsOf(object: KubeObject, controlPlane: string | undefined): Finding[] {
   if (isKind(NODE_POOLS, object)) return poolFindings(object);
   if (isKind(EC2_NODE_CLASSES, object)) return [...nodeClassProblems(object), ...familyFindings(object)];
-  if (isKind(OPENSHIFT_NODE_CLASSES, object)) return [...classFindings(object), ...pinFindings(object, controlPlane)];
+  if (isKind(OPENSHIFT_NODE_CLASSES, object))
+    return [...classFindings(object), ...pinFindings(object, controlPlane), ...defaultFindings(object)];
   return [];
 }
 
@@ -57,6 +59,12 @@ function familyFindings({ spec }: Ec2NodeClassObject): Finding[] {
   return boot === "Custom" ? [] : [warning({ path: ["spec"], message, fix: "Write an OpenshiftEC2NodeClass." })];
 }
 
+function defaultFindings({ metadata, spec }: OpenshiftNodeClassObject): Finding[] {
+  const extra = metadata.name === DEFAULT_CLASS && Object.keys(spec).find((field) => !(field in defaultSelectors("")));
+  const fix = "Give this class another name, and point the NodePool at that.";
+  return extra ? [error({ path: ["spec", extra], message: "cannot be set on the class default", fix })] : [];
+}
+
 function pinFindings({ spec, status }: OpenshiftNodeClassObject, controlPlane: string | undefined): Finding[] {
   const message = spec.version && controlPlane && pinProblem(spec.version, status?.version, controlPlane);
   return message ? [error({ path: ["spec", "version"], message })] : [];
@@ -69,6 +77,12 @@ export function* classFindings({ metadata, spec }: OpenshiftNodeClassObject): It
     yield error({ path: path as FieldProblem["path"], message });
   }
   yield* nodeClassProblems(derived);
+  if (spec.kubelet && "registerWithTaints" in spec.kubelet) {
+    yield error({
+      path: ["spec", "kubelet", "registerWithTaints"],
+      message: "is not allowed: set taints in the NodePool",
+    });
+  }
   const disks = spec.blockDeviceMappings ?? [];
   const root = disks.find(({ rootVolume }) => rootVolume === "RootVolume") ?? disks[0];
   if (

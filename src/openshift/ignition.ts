@@ -24,3 +24,12 @@ export function configHashOf(userData: string): string | undefined {
   const headers = read(userData)?.ignition.config.merge[0].httpHeaders;
   return headers?.find(({ name }) => name === CONFIG_HASH_HEADER)?.value || undefined;
 }
+
+/** `token` is in base64, as a Secret holds it and as the Ignition server takes it. */
+export function withToken(userData: string, token: string): string {
+  const config = read(userData);
+  const authorization = config?.ignition.config.merge[0].httpHeaders.find(({ name }) => name === "Authorization");
+  if (!authorization || authorization.value === `Bearer ${token}`) return userData;
+  authorization.value = `Bearer ${token}`;
+  return JSON.stringify(config);
+}

@@ -15,7 +15,7 @@ function generationOf(version: string): number {
   return (major - 4) * MINORS_OF_4 + minor;
 }
 
-export function versionStatusOf(object: KubeObject): VersionStatus | undefined {
+function versionStatusOf(object: KubeObject): VersionStatus | undefined {
   if (isKind(HOSTED_CONTROL_PLANES, object)) return object.status?.versionStatus;
   if (isKind(HOSTED_CLUSTERS, object)) return object.status?.version;
   return isKind(CLUSTER_VERSIONS, object) ? object.status : undefined;

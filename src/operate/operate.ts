@@ -29,8 +29,8 @@ export interface Operation {
   /** Where the Lease is, which need not be that cluster. Without it, there is no election. */
   readonly election?: { readonly api: ApiServer; readonly namespace: string };
   readonly rivals: readonly Rival[];
-  /** Called once the cluster answers. */
-  provider(): Promise<Provider>;
+  /** Called once the cluster answers. Gives `undefined` only on abort. */
+  provider(): Promise<Provider | undefined>;
   readonly controller: Omit<ControllerOptions, keyof Runtime | keyof Provider | "cluster" | "random" | "onStarted">;
   readonly serve: Pick<ServeOptions, "address" | "metricsPort" | "probePort">;
   readonly perNodeMetrics: boolean;

@@ -21,17 +21,22 @@ export function karpenterLease(cluster: Cluster, clock: Clock, name: string): Ri
   return leaseHolder(cluster, clock, { holder: "Karpenter", name, handoverMillis: 30_000 });
 }
 
-export function tenonLease(cluster: Cluster, clock: Clock): Rival {
-  return leaseHolder(cluster, clock, { holder: "Tenon", name: TENON_LEASE, handoverMillis: 5_000 });
+export function tenonLease(cluster: Cluster, clock: Clock, namespace?: string): Rival {
+  return leaseHolder(cluster, clock, { holder: "Tenon", name: TENON_LEASE, namespace, handoverMillis: 5_000 });
 }
 
-/** Active until every Lease of that name, in whichever namespace, has lain still for a while. */
+/** Active until every Lease of that name, in any namespace unless one is given, has lain still for a while. */
 function leaseHolder(
   cluster: Cluster,
   clock: Clock,
-  { holder, name, handoverMillis }: { holder: string; name: string; handoverMillis: number },
+  {
+    holder,
+    name,
+    namespace,
+    handoverMillis,
+  }: { holder: string; name: string; namespace?: string; handoverMillis: number },
 ): Rival {
-  const cache = cluster.cache(LEASES, { fieldSelector: `metadata.name=${name}` });
+  const cache = cluster.cache(LEASES, { namespace, fieldSelector: `metadata.name=${name}` });
   const activeUntil = new Map<string, number>();
 
   cache.listen((after, before) => {

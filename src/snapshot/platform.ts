@@ -14,6 +14,8 @@ export interface Platform {
   readonly defaultNodeClass: Ec2NodeClassObject;
   /** Label keys that only the cloud sets. */
   readonly providerKeys: ReadonlySet<string>;
+  /** Set where no machine pool in sight can be another cluster's, whatever the Nodes suggest. */
+  readonly ownsAllMachinePools?: boolean;
   /** Added to every NodePool. */
   readonly poolRequirements: readonly Requirement[];
   /** Why the distribution does not allow this NodePool. */

@@ -46,6 +46,10 @@ export function instanceOf(found: Ec2Instance): Instance {
     found.Ipv6Address,
     found.PublicDnsName,
     found.PublicIpAddress,
+    ...(found.NetworkInterfaces ?? []).flatMap(({ PrivateIpAddresses = [], Ipv6Addresses = [] }) => [
+      ...PrivateIpAddresses.map(({ PrivateIpAddress }) => PrivateIpAddress),
+      ...Ipv6Addresses.map(({ Ipv6Address }) => Ipv6Address),
+    ]),
   ];
   return {
     providerId: providerIdOf(zone, found.InstanceId ?? ""),
@@ -58,7 +62,7 @@ export function instanceOf(found: Ec2Instance): Instance {
     capacityType: isSpot ? "spot" : reservationId ? "reserved" : "on-demand",
     imageId: found.ImageId,
     reservationId,
-    addresses: addresses.filter((address): address is string => Boolean(address)),
+    addresses: [...new Set(addresses)].filter((address): address is string => Boolean(address)),
   };
 }
 

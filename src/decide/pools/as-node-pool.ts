@@ -5,6 +5,7 @@ import { HOSTNAME_LABEL } from "../../model/names.ts";
 import type { Node } from "../../model/node.ts";
 import type { NodePool } from "../../model/node-pool.ts";
 import { equalTo } from "../../model/requirements.ts";
+import { BOUGHT_AS_LABEL } from "../fit/platform.ts";
 
 export type ScalablePool = MachinePool & { readonly bounds: PoolBounds; readonly template: MachineTemplate };
 
@@ -21,7 +22,7 @@ export function asNodePool(pool: ScalablePool): NodePool {
   const standIn = standIns.get(pool) ?? {
     name: pool.name,
     weight: 0,
-    labels: { [POOL_LABEL]: pool.name },
+    labels: { [POOL_LABEL]: pool.name, [BOUGHT_AS_LABEL]: pool.template.instanceType.offerings[0]?.capacityType ?? "" },
     annotations: {},
     requirements: [],
     providerKeys: new Set<string>(),

@@ -8,6 +8,8 @@ import {
 } from "../../api/openshift-node-class.ts";
 
 export const DEFAULT_CLASS = "default";
+/** On an EC2NodeClass that Tenon generated. */
+export const DERIVED_LABEL = "tenon.sh/generated";
 
 /** What a class takes from its cluster. */
 export interface ClusterFacts {

@@ -9,6 +9,7 @@ import { MOST_PODS } from "../../manifests/limits.ts";
 import { type Document, documentsOf } from "../../manifests/parse/documents.ts";
 import { lineOf } from "../../manifests/parse/lines.ts";
 import { type Manifests, parseManifests } from "../../manifests/read.ts";
+import { withDerivedClasses } from "../../openshift/classes/offline.ts";
 import type { Platform } from "../../snapshot/platform.ts";
 import { changesOf, checkOffered, type Setting, zonesOf } from "./changes.ts";
 import { prepareObjects } from "./objects.ts";
@@ -56,7 +57,10 @@ export async function readScenario(
   const platform = await options.platformFor(manifests);
   const warnings = [...manifests.warnings];
   const admit = createAdmission(manifests.objects, warnings);
-  const objects = prepareObjects(manifests.objects, (pod, owner) => ({ ...admit(pod, owner), ...UNGATED }));
+  const objects = prepareObjects(withDerivedClasses(manifests.objects, manifests.objects), (pod, owner) => ({
+    ...admit(pod, owner),
+    ...UNGATED,
+  }));
   checkSize(objects, manifests);
 
   const tasks = await readTasks(spec, beside, refuse);

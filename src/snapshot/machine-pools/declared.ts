@@ -141,6 +141,7 @@ function hostedPool(pool: api.HostedNodePoolObject, backing: api.MachineSetObjec
     paused: spec.pausedUntil === "true",
     instanceType: spec.platform?.aws?.instanceType,
     zone: backing?.spec?.template?.spec?.failureDomain,
+    spot: spec.platform?.aws?.placement?.marketType === "Spot",
     diskGiB: spec.platform?.aws?.rootVolume?.size,
     labels: { "node-role.kubernetes.io/worker": "", ...spec.nodeLabels, [HOSTED_POOL_KEY]: metadata.name },
     taints: spec.taints ?? [],

@@ -41,6 +41,7 @@ export interface PoolInputs {
   readonly nodes: readonly NodeFacts[];
   readonly catalog: () => readonly InstanceType[];
   readonly fromFiles: boolean;
+  readonly ownsAll: boolean;
   readonly nowMillis: number;
 }
 
@@ -68,7 +69,7 @@ export function readMachinePools(inputs: PoolInputs): PoolView {
   const found = declared.map((pool) => ({ pool, members: membersOf(pool, inputs.objects, foreign, find) }));
   const policy = policyOf(inputs.objects);
   const views = found
-    .filter(({ pool }) => isThisCluster(pool, found, foreign.length > 0, inputs.fromFiles))
+    .filter(({ pool }) => inputs.ownsAll || isThisCluster(pool, found, foreign.length > 0, inputs.fromFiles))
     .map(({ pool, members }) => readPool(pool, members, policy, inputs));
   return {
     pools: views.flatMap(({ pools }) => pools),

@@ -42,6 +42,7 @@ export class MachinePoolResolver {
         nodes,
         catalog,
         fromFiles: pending === "Unbound",
+        ownsAll: platform.ownsAllMachinePools ?? false,
         nowMillis,
       });
       const pools = view.pools.map((pool) => this.#view.pools.find((old) => isDeepStrictEqual(old, pool)) ?? pool);
