@@ -40,6 +40,19 @@ limitConfigMap: ""
 # coexist, or scale to let Tenon change the replicas of OpenShift and Cluster API machine pools.
 machinePools: coexist
 
+# For OpenShift with a hosted control plane. Install the release in the management cluster, in that control plane's namespace.
+hosted:
+  # NAMESPACE/NAME of the HostedCluster. Setting it turns hosted mode on.
+  cluster: ""
+  # The Secret whose key kubeconfig names the guest.
+  kubeconfigSecret: hcco-kubeconfig
+  # The Secret whose key credentials holds an AWS profile, as AutoNode makes it. Leave it empty to give credentials another way.
+  credentialsSecret: karpenter-credentials
+  # Required with that Secret: the image of the Deployment control-plane-operator, which mints the profile's token.
+  tokenMinterImage: ""
+  # Renders only a ServiceAccount and its roles, to apply to the guest, for a kubeconfig with fewer rights than the default.
+  guestAccountOnly: false
+
 extraArgs: []
 extraEnv: []
 extraVolumes: []
@@ -72,6 +85,7 @@ podSecurityContext:
   seccompProfile:
     type: RuntimeDefault
 # Default resolves through the node, so Tenon starts even while the cluster's DNS pods wait for a node.
+# Hosted mode always uses ClusterFirst.
 dnsPolicy: Default
 nodeSelector:
   kubernetes.io/os: linux
@@ -85,7 +99,7 @@ ports:
   metrics: 8080
   probes: 8081
 
-# After `helm uninstall`, a Job takes Tenon's taints off the nodes.
+# After `helm uninstall`, a Job takes Tenon's taints off the nodes. In hosted mode, run `tenon cleanup` yourself.
 cleanupOnUninstall: true
 
 monitoring:

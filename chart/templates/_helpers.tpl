@@ -38,7 +38,8 @@ securityContext:
 {{- end -}}
 
 {{- define "tenon.pod" -}}
-dnsPolicy: {{ .Values.dnsPolicy }}
+{{- /* The guest's API server is a Service of the management cluster. */ -}}
+dnsPolicy: {{ ternary .Values.dnsPolicy "ClusterFirst" (empty .Values.hosted.cluster) }}
 securityContext: {{ toJson .Values.podSecurityContext }}
 imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
 nodeSelector: {{ toJson .Values.nodeSelector }}

@@ -13,7 +13,7 @@
   verbs: [list, watch]
 {{- end }}
 
-{{- if and .Values.cleanupOnUninstall (not .Values.dryRun) }}
+{{- if and .Values.cleanupOnUninstall (not .Values.dryRun) (not .Values.hosted.cluster) (not .Values.hosted.guestAccountOnly) }}
 {{- $name := print (include "tenon.name" .) "-cleanup" }}
 {{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 ---

@@ -1,5 +1,7 @@
+{{- if not .Values.hosted.guestAccountOnly }}
 {{- $settings := .Values.settings }}
-{{- if and (eq .Values.cloud "aws") (not $settings.clusterName) }}
+{{- $hosted := .Values.hosted.cluster }}
+{{- if and (eq .Values.cloud "aws") (not $settings.clusterName) (not $hosted) }}
 {{- fail "set settings.clusterName to the name of the cluster" }}
 {{- end }}
 {{- $gates := list }}
@@ -41,7 +43,7 @@ spec:
     matchLabels: {{- include "tenon.selector" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- merge (include "tenon.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      labels: {{- merge (include "tenon.labels" . | fromYaml) (include "tenon.hosted.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
       serviceAccountName: {{ include "tenon.serviceAccount" . | quote }}
@@ -51,12 +53,14 @@ spec:
       affinity: {{ toJson .Values.affinity }}
       {{- else }}
       affinity:
+        {{- if not $hosted }}
         nodeAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
             nodeSelectorTerms:
               - matchExpressions:
                   - key: karpenter.sh/nodepool
                     operator: DoesNotExist
+        {{- end }}
         podAntiAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
             - topologyKey: kubernetes.io/hostname
@@ -69,7 +73,8 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- include "tenon.selector" . | nindent 14 }}
-      volumes: {{ toJson .Values.extraVolumes }}
+      volumes: {{ concat (include "tenon.hosted.volumes" . | fromYamlArray) .Values.extraVolumes | default list | toJson }}
+      {{- include "tenon.hosted.minter" . | nindent 6 }}
       containers:
         - name: tenon
           {{- include "tenon.container" . | nindent 10 }}
@@ -78,6 +83,9 @@ spec:
             - --cloud={{ .Values.cloud }}
             - --machine-pools={{ .Values.machinePools }}
             - {{ printf "--karpenter-lease=%s" .Values.karpenterLease | quote }}
+            {{- range include "tenon.hosted.args" . | fromYamlArray }}
+            - {{ quote . }}
+            {{- end }}
             {{- if .Values.dryRun }}
             - --dry-run
             {{- end }}
@@ -93,6 +101,10 @@ spec:
             - name: {{ $name }}
               value: {{ quote $value }}
             {{- end }}
+            {{- end }}
+            {{- if include "tenon.hosted.mints" . }}
+            - name: AWS_SHARED_CREDENTIALS_FILE
+              value: /etc/provider/credentials
             {{- end }}
             {{- range .Values.extraEnv }}
             - {{ toJson . }}
@@ -111,4 +123,5 @@ spec:
             httpGet: {path: /readyz, port: probes}
             timeoutSeconds: 30
           resources: {{ toJson .Values.resources }}
-          volumeMounts: {{ toJson .Values.extraVolumeMounts }}
+          volumeMounts: {{ concat (include "tenon.hosted.mounts" . | fromYamlArray) .Values.extraVolumeMounts | default list | toJson }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if not .Values.hosted.guestAccountOnly }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -8,3 +9,4 @@ spec:
   maxUnavailable: {{ .Values.podDisruptionBudget.maxUnavailable }}
   selector:
     matchLabels: {{- include "tenon.selector" . | nindent 6 }}
+{{- end }}

@@ -1,3 +1,4 @@
+{{- if not .Values.hosted.guestAccountOnly }}
 {{- $labels := merge (include "tenon.labels" . | fromYaml) .Values.monitoring.labels }}
 {{- if .Values.monitoring.serviceMonitor }}
 ---
@@ -34,4 +35,5 @@ metadata:
   labels: {{- merge (dict "grafana_dashboard" "1") $labels | toYaml | nindent 4 }}
 data:
   tenon.json: {{ .Files.Get "files/dashboard.json" | quote }}
+{{- end }}
 {{- end }}

@@ -23,8 +23,10 @@
 
 {{- if eq .Values.cloud "simulated" }}
 {{- $common := dict "root" . "account" (include "tenon.serviceAccount" .) "name" (print (include "tenon.name" .) "-simulated") }}
+{{- if not .Values.hosted.guestAccountOnly }}
 {{- include "tenon.grant" (merge (dict "namespace" .Release.Namespace "rules" (include "tenon.rules.instances" .)) $common) }}
-{{- if not .Values.dryRun }}
+{{- end }}
+{{- if not (or .Values.dryRun (include "tenon.hosted.inManagement" .)) }}
 {{- include "tenon.grant" (merge (dict "rules" (include "tenon.rules.kubelet" .)) $common) }}
 {{- include "tenon.grant" (merge (dict "namespace" "kube-node-lease" "rules" (include "tenon.rules.heartbeats" .)) $common) }}
 {{- end }}

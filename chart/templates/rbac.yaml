@@ -129,14 +129,18 @@ metadata:
   annotations: {{ toJson .Values.serviceAccount.annotations }}
 {{- end }}
 
+{{- if not (include "tenon.hosted.inManagement" .) }}
 {{- include "tenon.grant" (merge (dict "name" (print $name "-read") "rules" (include "tenon.rules.read" .)) $common) }}
 {{- if not .Values.dryRun }}
 {{- include "tenon.grant" (merge (dict "name" (print $name "-write") "rules" (include "tenon.rules.write" .)) $common) }}
+{{- end }}
+{{- end }}
+{{- if not (or .Values.dryRun .Values.hosted.guestAccountOnly) }}
 {{- include "tenon.grant" (merge (dict "name" $name "namespace" .Release.Namespace "rules" (include "tenon.rules.own" .)) $common) }}
 {{- end }}
 
-{{- with .Values.limitConfigMap }}
+{{- with and (not .Values.hosted.guestAccountOnly) .Values.limitConfigMap }}
 {{- if not (regexMatch "^[^/]+/[^/]+$" .) }}{{ fail "write limitConfigMap as NAMESPACE/NAME" }}{{ end }}
 {{- $rules := list (dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list (base .)) "verbs" (list "get" "list" "watch")) }}
-{{- include "tenon.grant" (merge (dict "name" (print $name "-limit") "namespace" (dir .) "rules" (toYaml $rules)) $common) }}
+{{- include "tenon.grant" (merge (dict "name" (print $name "-limit" (empty $.Values.hosted.cluster | ternary "" (print "-" $.Release.Namespace))) "namespace" (dir .) "rules" (toYaml $rules)) $common) }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if not .Values.hosted.guestAccountOnly }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -10,3 +11,4 @@ spec:
     - name: metrics
       port: {{ .Values.ports.metrics }}
       targetPort: metrics
+{{- end }}
