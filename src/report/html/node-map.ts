@@ -12,8 +12,7 @@ export interface MappedNode extends Omit<DrawnNode, "allocatable" | "pods"> {
 }
 
 export const NODE_MAP_INTRO =
-  "Each bar is a node's allocatable room, filled by what its pods request. The hatched rest is paid for and unused. " +
-  "A node's waste is its price times the share that even its fullest resource leaves free.";
+  "A bar is a node's room, filled by its pods' requests. Waste is its price times the share that its fullest resource leaves free.";
 
 export const NO_POOL = "In no pool";
 

@@ -11,6 +11,8 @@ const MOST_CARDS = 36;
 const TILE_AREA = 200_000;
 const TILE_WIDTHS = { least: 16, most: 40 };
 
+const TONE_NAMES = { good: "green", caution: "amber", bad: "red", accent: "blue" } as const;
+
 const ORDERS: readonly (readonly [string, (a: Usage, b: Usage) => number])[] = [
   ["Most waste first", (a, b) => b.waste - a.waste],
   ["Dearest first", (a, b) => (b.node.pricePerHour ?? 0) - (a.node.pricePerHour ?? 0)],
@@ -23,6 +25,14 @@ function totals(usages: readonly Usage[]): string {
   const isEstimate = priced.some(({ node }) => node.priceIsEstimate);
   const money = (read: (usage: Usage) => number | undefined): string => formatMonthly(sumOf(priced, read), isEstimate);
   return `${money(({ node }) => node.pricePerHour)} a month, ${money(({ waste }) => waste)} wasted`;
+}
+
+function tileKey(usages: readonly Usage[]): string {
+  const marks = new Set(
+    usages.flatMap(({ node: { badge } }) => (badge ? `${TONE_NAMES[badge.tone]} is “${badge.text}”` : [])),
+  );
+  const underlines = marks.size > 0 ? ` Underlined: ${[...marks].join(", ")}.` : "";
+  return ` A tile is a node, with CPU on the left, then memory.${underlines}`;
 }
 
 function legendOf({ workloads, hasOthers, colourOf }: Palette, onPick: (workload?: string) => void): HTMLElement {
@@ -71,7 +81,7 @@ function showNodes(usages: readonly Usage[], style: Style, list: HTMLElement, si
       return shape;
     });
     const { pool } = members[0].node;
-    const summary = text("muted", ` ${plural(members.length, "node")}, ${totals(members)}`);
+    const summary = pools.length > 1 && text("muted", ` ${plural(members.length, "node")}, ${totals(members)}`);
     const heading = box("pool", [text("title", pool), summary]);
     return element("div", { role: "group", ariaLabel: pool }, [heading, box(asCards ? "cards" : "tiles", shapes)]);
   });
@@ -107,7 +117,7 @@ export function drawNodeMap(map: NodeMap): HTMLElement {
       .filter((usage) => runsPicked(usage) && matches(usage.words))
       .sort(ORDERS[order.selectedIndex]?.[1]);
     const part = found.length < all.length ? `${formatCount(found.length)} of ` : "";
-    const key = found.length > MOST_CARDS ? " A tile is a node, with CPU on the left, then memory." : "";
+    const key = found.length > MOST_CARDS ? tileKey(found) : "";
     status.textContent = `${part}${plural(all.length, "node")}${found.length > 0 ? `: ${totals(found)}` : ""}.${key}`;
     showNodes(found, style, list, side);
   }

@@ -160,7 +160,9 @@ export function drawTimeline(given: Timeline): HTMLElement {
     element("li", {}, [text("muted", `${formatTime(time, { ...DATE, ...CLOCK })} `), what]),
   );
   const unmarked = given.events.length - events.length;
-  const charts = timeline.charts.map((chart, index) => drawChart(chart, timeline, index === 0));
+  const charts = timeline.charts.map((chart, index) =>
+    drawChart(chart, timeline, index === 0 || chart.series.length > 2),
+  );
   const marks = events.length > 0 && element("ol", { className: "events wide", ariaLabel: "Events" }, events);
   return box("timeline", [
     charts[0],
