@@ -45,10 +45,15 @@ const SUITES: Readonly<Record<string, Suite>> = {
     byDefault: true,
     run: async () => (await import("./settle.ts")).benchSettle(),
   },
-  simulate: {
-    about: "simulating a week of 100 nodes, and a production trace under every set-up",
+  week: {
+    about: "simulating a week of a 100-node cluster",
     byDefault: true,
-    run: program("simulate.ts"),
+    run: async () => (await import("./simulate.ts")).benchWeek(),
+  },
+  trace: {
+    about: "replaying a production trace under every set-up",
+    byDefault: true,
+    run: async () => (await import("./simulate.ts")).benchTrace(),
   },
   scale: {
     about: "the controller against 5,000 nodes and 100,000 pods, served over HTTP",

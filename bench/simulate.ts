@@ -1,23 +1,18 @@
-// Times the simulator: every set-up on a production trace, and a week of a 100-node cluster.
-//
-//   tsx bench/simulate.ts [trace|week]...
+// Times the built `tenon compare`, each set-up in a new process: a week of a 100-node cluster, and a production trace.
+import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { ec2Platform } from "../src/cloud/aws/platform.ts";
-import { readSources, type Source } from "../src/manifests/files.ts";
-import { DEFAULT_SETTINGS } from "../src/model/settings.ts";
 import { pick, randomInteger, seededRandom } from "../src/runtime/random.ts";
-import { compare } from "../src/simulate/compare.ts";
-import { SETUP_NAMES } from "../src/simulate/result.ts";
-import { readScenario } from "../src/simulate/scenario/read.ts";
-import type { Setup } from "../src/simulate/setups/setup.ts";
+import { SETUP_NAMES, type SimulationSummary } from "../src/simulate/result.ts";
 
+const TENON = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
+const TRACE_SCENARIO = fileURLToPath(new URL("scenarios/alibaba-2023.yaml", import.meta.url));
 const TRACE = new URL("../../shared/data/alibaba-2023-pods.csv", import.meta.url);
 const TRAFFIC = [0.5, 0.4, 0.4, 0.5, 0.7, 0.9, 1, 0.9, 0.9, 1, 0.9, 0.7];
-const SERVICES = 60;
+const SERVICES = 80;
 
 /** Services on nodes of up to 8 vCPUs. Every third is rescaled each hour along a daily curve. */
-function week(): Source {
+function week(): string {
   const random = seededRandom(1);
   const services = Array.from({ length: SERVICES }, (_, index) => {
     const millicores = pick(random, [250, 500, 500, 1000, 2000]);
@@ -58,33 +53,26 @@ function week(): Source {
     },
     ...services,
   ];
-  return { file: "week", text: documents.map((document) => JSON.stringify(document)).join("\n") };
+  return documents.map((document) => JSON.stringify(document)).join("\n");
 }
 
-/** Prints a row for each set-up. False where one took longer than the target. */
-async function measure(
-  sources: readonly Source[],
-  names: readonly (typeof SETUP_NAMES)[number][],
-  targetSeconds: number,
-): Promise<boolean> {
-  const { scenario, platform } = await readScenario(sources, { platformFor: () => ec2Platform() });
-  const took = new Map<string, { seconds: number; cpuSeconds: number }>();
-  let since = { millis: performance.now(), cpu: process.cpuUsage() };
-  const onProgress = ({ name }: Setup, share: number): void => {
-    if (share < 1) return;
-    const { user, system } = process.cpuUsage(since.cpu);
-    took.set(name, { seconds: (performance.now() - since.millis) / 1000, cpuSeconds: (user + system) / 1e6 });
-    since = { millis: performance.now(), cpu: process.cpuUsage() };
-  };
-  const { setups } = await compare(scenario, { platform, settings: DEFAULT_SETTINGS, onProgress }, names);
-  const rows = setups.map(({ setup, summary }) => {
-    const { seconds = 0, cpuSeconds = 0 } = took.get(setup) ?? {};
-    const { cost, meanNodes, podsCreated, podsNeverPlaced, evictions } = summary;
-    const times = { seconds: Number(seconds.toFixed(1)), cpuSeconds: Number(cpuSeconds.toFixed(1)), targetSeconds };
+/** Prints a row for each set-up, and gives those that took longer than the goal. */
+function measure(path: string, setups: readonly string[], goalSeconds: number, input?: string): string[] {
+  const rows = setups.map((setup) => {
+    const startMillis = performance.now();
+    const args = [TENON, "compare", path, "--setups", setup, "-o", "json"];
+    const { status, stdout, stderr } = spawnSync(process.execPath, args, {
+      input,
+      encoding: "utf8",
+      maxBuffer: 2 ** 29,
+    });
+    if (status !== 0) throw new Error(`tenon compare failed: ${stderr}`);
+    const seconds = Number(((performance.now() - startMillis) / 1000).toFixed(1));
+    const { cost, meanNodes, podsCreated, podsNeverPlaced, evictions }: SimulationSummary =
+      JSON.parse(stdout).setups[0].summary;
     return {
-      scenario: scenario.name,
       setup,
-      ...times,
+      seconds,
       cost: Math.round(cost),
       meanNodes: Math.round(meanNodes),
       podsCreated,
@@ -93,18 +81,17 @@ async function measure(
     };
   });
   console.table(rows);
-  return rows.every(({ seconds }) => seconds < targetSeconds);
+  return rows.flatMap(({ setup, seconds }) =>
+    seconds > goalSeconds ? [`${setup} took more than ${goalSeconds} s`] : [],
+  );
 }
 
-const wanted = process.argv.length > 2 ? process.argv.slice(2) : ["week", "trace"];
-const results: boolean[] = [];
-if (wanted.includes("week")) results.push(await measure([week()], ["node-pools"], 20));
-if (wanted.includes("trace") && existsSync(TRACE)) {
-  const sources = await readSources([fileURLToPath(new URL("scenarios/alibaba-2023.yaml", import.meta.url))]);
-  results.push(await measure(sources, SETUP_NAMES, 60));
-} else if (wanted.includes("trace"))
-  console.log("Skipped the trace: ../shared/data/alibaba-2023-pods.csv is not there.");
-if (results.includes(false)) {
-  console.log("A run took longer than its target.");
-  process.exitCode = 1;
+export function benchWeek(): string[] {
+  return measure("-", ["node-pools"], 20, week());
+}
+
+export function benchTrace(): string[] {
+  if (existsSync(TRACE)) return measure(TRACE_SCENARIO, SETUP_NAMES, 60);
+  console.log("Skipped: it needs ../shared/data/alibaba-2023-pods.csv.");
+  return [];
 }
