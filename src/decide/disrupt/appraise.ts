@@ -1,10 +1,11 @@
 // Estimates, made without the packer, of what moving a node's pods could save.
 import type { Node } from "../../model/node.ts";
 import type { Pod } from "../../model/pod.ts";
-import { amountOf, type Resources, sumResources } from "../../model/resources.ts";
+import { amountOf, type Resources, subtractResources, sumResources } from "../../model/resources.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { nodeAffinityMisfit } from "../fit/node-affinity.ts";
 import { taintMisfit } from "../fit/taints.ts";
+import { remember } from "../pack/memo.ts";
 import { type Market, type Markets, marketsOf } from "./floor-price.ts";
 import { requestsOf } from "./fork.ts";
 import { grouped, podsToMove } from "./pods.ts";
@@ -59,40 +60,55 @@ export function floorOf(snapshot: Snapshot, pods: readonly Pod[], most: number):
   return floor;
 }
 
+/** The spare room on a node. */
 interface Gap {
   readonly node: Node;
   readonly cpu: number;
   readonly memory: number;
-  readonly pods: number;
+  readonly free: Resources;
 }
 
 /** Of each kind: by CPU and by memory. */
 const MOST_GAPS = 100;
 
+const gapsByNode = new WeakMap<Node, Gap>();
+
+function gapOf(node: Node, free: Resources): Gap {
+  return { node, cpu: amountOf(free, "cpu"), memory: amountOf(free, "memory"), free };
+}
+
 /** The largest spare room on the nodes. */
 export function gapsOn(nodes: readonly Node[]): readonly Gap[] {
-  const gaps = nodes.flatMap((node) => {
-    const free = (name: string): number => amountOf(node.allocatable, name) - amountOf(node.requested, name);
-    return free("pods") > 0 ? [{ node, cpu: free("cpu"), memory: free("memory"), pods: free("pods") }] : [];
-  });
+  const gaps = nodes
+    .map((node) => remember(gapsByNode, node, () => gapOf(node, subtractResources(node.allocatable, node.requested))))
+    .filter(({ free }) => amountOf(free, "pods") > 0);
   if (gaps.length <= 2 * MOST_GAPS) return gaps;
   const largest = (name: "cpu" | "memory"): Gap[] => gaps.toSorted((a, b) => b[name] - a[name]).slice(0, MOST_GAPS);
   return [...new Set([...largest("cpu"), ...largest("memory")])];
 }
 
+const largestFirst = new WeakMap<Node, readonly Pod[]>();
+const byCpu = (a: Pod, b: Pod): number => amountOf(b.shape.requests, "cpu") - amountOf(a.shape.requests, "cpu");
+
+function holds({ free }: Gap, requests: Resources): boolean {
+  for (const name in requests) if (amountOf(requests, name) > amountOf(free, name)) return false;
+  return true;
+}
+
 /** The pods of `leaving` that the gaps cannot take, by size, labels and taints alone. */
 export function podsBeyond(gaps: readonly Gap[], leaving: readonly Node[]): Pod[] {
-  const left = new Map<Gap, Gap>();
-  const cpuOf = ({ shape }: Pod): number => amountOf(shape.requests, "cpu");
-  const pods = leaving.flatMap(podsToMove).sort((a, b) => cpuOf(b) - cpuOf(a));
+  const lists = leaving.map((node) => remember(largestFirst, node, () => podsToMove(node).toSorted(byCpu)));
+  const pods = lists.length === 1 ? (lists[0] as readonly Pod[]) : lists.flat().sort(byCpu);
+  const leastCpu = amountOf(pods.at(-1)?.shape.requests ?? {}, "cpu");
+  const left = gaps.filter(({ cpu, node }) => cpu >= leastCpu && !leaving.includes(node));
   return pods.filter(({ shape }) => {
-    const [cpu, memory] = [amountOf(shape.requests, "cpu"), amountOf(shape.requests, "memory")];
-    for (const gap of gaps) {
-      if (gap.cpu < cpu || gap.memory < memory) continue;
-      const room = left.get(gap) ?? gap;
-      if (room.cpu < cpu || room.memory < memory || room.pods < 1 || leaving.includes(gap.node)) continue;
+    const { requests } = shape;
+    const [cpu, memory] = [amountOf(requests, "cpu"), amountOf(requests, "memory")];
+    for (let at = 0; at < left.length; at++) {
+      const gap = left[at] as Gap;
+      if (gap.cpu < cpu || gap.memory < memory || !holds(gap, requests)) continue;
       if (taintMisfit(shape, gap.node) || nodeAffinityMisfit(shape, gap.node)) continue;
-      left.set(gap, { ...room, cpu: room.cpu - cpu, memory: room.memory - memory, pods: room.pods - 1 });
+      left[at] = gapOf(gap.node, subtractResources(gap.free, requests));
       return false;
     }
     return true;

@@ -4,6 +4,7 @@ import { consolidatableAtMillis, poolOf } from "./eligibility.ts";
 import { counted, type Hold, perMonth } from "./hold.ts";
 import { type Candidate, namesOf, nodesOf, type Pass } from "./pass.ts";
 import { podsToMove, restartWeightOf, sumOf } from "./pods.ts";
+import { quoteFor } from "./quote.ts";
 import { costOfNodes, isHome, OUT_OF_WORK, rehome } from "./rehome.ts";
 import { type Repack, repackNext } from "./repack.ts";
 import { judge, noSavingHold, requiredSaving, YOUTH_MILLIS } from "./worthwhile.ts";
@@ -90,7 +91,7 @@ function consolidateSingly(pass: Pass, shunned: ReadonlySet<string>): void {
     const most = cost - requiredSaving(pass.actual, [node]);
     const beyond = podsBeyond(gaps, [node]);
     const floor = beyond.length === 0 ? 0 : floorOf(pass.view, beyond, most);
-    if (beyond.length === 0 || floor < most)
+    if (beyond.length === 0 || (floor < most && quoteFor(pass.view, beyond) < most))
       return [{ candidate, score: (cost - floor) / (1 + restartWeightOf(node)) }];
     pass.keep(node, noSavingHold(pass.actual, [node]));
     return [];

@@ -6,6 +6,7 @@ import { choiceCost } from "../pack/cost.ts";
 import { floorOf, gapsOn, podsBeyond } from "./appraise.ts";
 import { type Candidate, nodesOf, type Pass } from "./pass.ts";
 import { podsToMove, sumOf } from "./pods.ts";
+import { quoteFor } from "./quote.ts";
 import { costOfLaunches, costOfNodes, rehome } from "./rehome.ts";
 import { judge, requiredSaving, type Saving } from "./worthwhile.ts";
 
@@ -16,8 +17,9 @@ const MOST_WAVES = 10;
 const FEW_NODES = 12;
 /** A node within this share of a launch's cost is as good as the launch. */
 const SAME_COST = 0.02;
-/** What a full search can be hoped to gain over a quick one, and how near the floor it is not worth making. */
+/** What a full search over many pods can be hoped to gain, and how near the floor it is not worth making. */
 const MOST_IMPROVEMENT = 0.05;
+const MANY_PODS = 100;
 const NEAR_FLOOR = 0.01;
 
 export interface Repack extends Saving {
@@ -74,11 +76,12 @@ function solve(
   const most = costOfNodes(actual.settings, victims) - requiredSaving(pass.actual, victims);
   const beyond = podsBeyond(gapsOn(view.nodes.filter(isHome)), victims);
   const floor = beyond.length > 0 ? floorOf(view, beyond, most) : 0;
-  if (beyond.length > 0 && floor >= most) return new Set();
+  if (beyond.length > 0 && (floor >= most || quoteFor(view, beyond) >= most)) return new Set();
   // Most tries on a settled cluster fail, and a quick plan shows that for a fraction of the work.
   const quick = rehome(pass, { victims, canReceive: isHome, effort: "Quick" });
   const cost = costOfLaunches(actual.settings, quick.launches);
-  const improvable = cost > floor * (1 + NEAR_FLOOR) && cost * (1 - MOST_IMPROVEMENT) < most;
+  const hope = beyond.length > MANY_PODS ? MOST_IMPROVEMENT : 0;
+  const improvable = cost > floor * (1 + NEAR_FLOOR) && cost * (1 - hope) < most;
   const plan = improvable ? rehome(pass, { victims, canReceive: isHome }) : quick;
   const verdict = judge(actual, victims, plan);
   if ("problem" in verdict)

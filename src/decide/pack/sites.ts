@@ -95,7 +95,8 @@ function groupBy(listings: PoolListings, features: readonly Feature[]): Group[] 
 
 function cacheOf(listings: PoolListings, daemonSets: readonly DaemonSet[]): PoolCache {
   const known = caches.get(listings);
-  if (known?.daemonSets === daemonSets) return known;
+  const isSame = known?.daemonSets.length === daemonSets.length;
+  if (known && isSame && daemonSets.every((each, at) => each === known.daemonSets[at])) return known;
   const cache = { daemonSets, groups: new Map(), sites: new Map() };
   caches.set(listings, cache);
   return cache;
