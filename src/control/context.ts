@@ -52,6 +52,8 @@ export interface Context {
   readonly gate: Gate;
   /** Seeded in simulations. At least 0 and below 1. */
   readonly random: () => number;
+  /** Until then a poll of the cloud would find nothing new. Only a simulation can know that. */
+  readonly cloudQuietUntil?: (() => number) | undefined;
   /** Aborts on shutdown, or when the Lease is lost. */
   readonly signal: AbortSignal;
 }

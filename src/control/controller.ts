@@ -39,14 +39,14 @@ export interface ControllerOptions extends Omit<Context, "view" | "events" | "ga
 
 /** Runs every loop for one term as leader. Resolves after the abort; if a loop fails, stops the others and rejects. */
 export async function runController(options: ControllerOptions): Promise<void> {
-  const { cluster, cloud, platform, settings, clock, log, metrics, random, dryRun = false } = options;
+  const { cluster, cloud, platform, settings, clock, log, metrics, random, cloudQuietUntil, dryRun = false } = options;
   const term = childController(options.signal);
   const { signal } = term;
   try {
     await Promise.race([Promise.all(SNAPSHOT_KINDS.map((kind) => cluster.cache(kind).synced)), aborted(signal)]);
     if (!dryRun) await catchUpOnClaims({ cluster, clock, log, signal });
     if (signal.aborted) return;
-    const ports = { cluster, cloud, platform, settings, clock, log, metrics, random, signal };
+    const ports = { cluster, cloud, platform, settings, clock, log, metrics, random, cloudQuietUntil, signal };
     const store = createSnapshotStore({ platform, settings, pending: "Unschedulable" });
     const view = createView(ports, store, SNAPSHOT_KINDS);
     const events = dryRun ? { record: () => undefined } : createEvents(ports);

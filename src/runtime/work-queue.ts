@@ -34,7 +34,7 @@ export function createWorkQueue(options: WorkQueueOptions): WorkQueue {
   const running = new Map<string, Promise<void>>();
   const runAgain = new Set<string>();
   const failures = new Map<string, number>();
-  const timers = new Map<string, { millis: number; cancel: AbortController }>();
+  const timers = new Map<string, { millis: number; cancel: () => void }>();
 
   function add(key: string): void {
     if (signal.aborted) return;
@@ -45,18 +45,15 @@ export function createWorkQueue(options: WorkQueueOptions): WorkQueue {
   function addAt(key: string, millis: number): void {
     if (signal.aborted || !(millis < (timers.get(key)?.millis ?? Number.POSITIVE_INFINITY))) return;
     clearTimer(key);
-    const cancel = new AbortController();
-    timers.set(key, { millis, cancel });
-    void clock.sleepUntil(millis, cancel.signal).then(() => {
-      if (cancel.signal.aborted) return;
+    const cancel = clock.at(millis, () => {
       timers.delete(key);
       add(key);
     });
+    timers.set(key, { millis, cancel });
   }
 
   function clearTimer(key: string): void {
-    // Without a reason, each abort builds an exception with a stack trace.
-    timers.get(key)?.cancel.abort("cleared");
+    timers.get(key)?.cancel();
     timers.delete(key);
   }
 

@@ -45,6 +45,7 @@ export class SimulatedProcess {
     this.clock = {
       nowMillis: () => outside.clock.nowMillis(),
       sleepUntil: (millis, signal) => outside.clock.sleepUntil(millis, signal).then(() => this.#awake()),
+      at: (millis, fire) => this.#at(millis, fire),
     };
   }
 
@@ -82,6 +83,18 @@ export class SimulatedProcess {
     if (this.killed.aborted) return new Promise(() => undefined);
     if (this.clock.nowMillis() >= this.#stalledUntil) return undefined;
     return this.#until(this.#stalledUntil).then(() => this.#awake());
+  }
+
+  #at(millis: number, fire: () => void): () => void {
+    let cancelled = false;
+    const cancel = this.#outside.clock.at(millis, async () => {
+      await this.#awake();
+      if (!cancelled) fire();
+    });
+    return () => {
+      cancelled = true;
+      cancel();
+    };
   }
 
   #until(millis: number): Promise<void> {

@@ -52,7 +52,7 @@ export async function simulate(
   player.start(scenario);
   if (setup.autoscaler === "ClusterAutoscaler")
     new ClusterAutoscaler(cluster, pools, meter, seededRandom(`expander ${seed}`));
-  const tenon = setup.autoscaler === "Tenon" ? startTenon(cluster, meter, settings, seed) : undefined;
+  const tenon = setup.autoscaler === "Tenon" ? startTenon(cluster, meter, settings, scenario) : undefined;
 
   const passing = passTime(cluster, warmUpMillis + durationMillis, (share) => {
     meter.look();

@@ -7,6 +7,7 @@ import type { Instance } from "../../cloud/cloud.ts";
 import { concurrently } from "../concurrently.ts";
 import type { Context } from "../context.ts";
 import { isLive, poolNameOf } from "../ownership.ts";
+import { nextPollMillis } from "../poll.ts";
 import { workQueue } from "../watch.ts";
 import { abandon } from "./abandon.ts";
 import { relabelEndedReservations } from "./ended-reservations.ts";
@@ -31,7 +32,7 @@ export function runGarbageCollection(context: Context): Promise<void> {
         relabelEndedReservations(context, instances),
       ];
       await concurrently(sweeps, sweeps.length, (sweep) => sweep);
-      return context.clock.nowMillis() + COLLECTION_INTERVAL_MILLIS;
+      return nextPollMillis(context, COLLECTION_INTERVAL_MILLIS);
     },
   });
   queue.add("all");

@@ -8,6 +8,7 @@ import type { Snapshot } from "../../model/snapshot.ts";
 import { concurrently } from "../concurrently.ts";
 import type { Context } from "../context.ts";
 import { isLive } from "../ownership.ts";
+import { nextPollMillis } from "../poll.ts";
 import { watch, workQueue } from "../watch.ts";
 import { type ConditionChange, setConditions } from "../writes.ts";
 import { CONCURRENT_WRITES, claimOf } from "./moves/members.ts";
@@ -39,7 +40,7 @@ export async function conditionLoop(context: Context): Promise<void> {
       cloudDrift.set(name, reason);
       writeSoon();
     });
-    return clock.nowMillis() + CLOUD_CHECK_MILLIS;
+    return nextPollMillis(context, CLOUD_CHECK_MILLIS);
   }
 
   const backoff = { firstMillis: 10_000, longestMillis: CLOUD_CHECK_MILLIS };

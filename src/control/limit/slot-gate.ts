@@ -5,6 +5,7 @@ import type { Allowance } from "../../model/limit.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { createWorkQueue, type WorkQueue } from "../../runtime/work-queue.ts";
 import { counter } from "../metrics.ts";
+import { nextPollMillis } from "../poll.ts";
 import type { Gate, SlotRequest } from "./gate.ts";
 import type { SlotBook, Surroundings } from "./slot-book.ts";
 
@@ -162,7 +163,7 @@ export class SlotGate implements Gate {
       await this.#book.listInstances();
       this.#auditSoon();
     }
-    return this.#context.clock.nowMillis() + LISTING_MILLIS;
+    return nextPollMillis(this.#context, LISTING_MILLIS);
   }
 }
 

@@ -11,6 +11,7 @@ import type { MergePatch } from "../../kube/api-server.ts";
 import { messageOf } from "../../runtime/log.ts";
 import type { Context } from "../context.ts";
 import { isLive, isOurs } from "../ownership.ts";
+import { nextPollMillis } from "../poll.ts";
 import { watch, workQueue } from "../watch.ts";
 import { addFinalizer, mapPatch, removeFinalizer, setConditions, update, withConditions } from "../writes.ts";
 import { CLASS_STAMP, needsRestamp, restamp } from "./restamp.ts";
@@ -51,7 +52,7 @@ function usersOf(nodeClass: Ec2NodeClassObject, claims: Iterable<NodeClaimObject
 }
 
 async function refresh(context: Context, given: Ec2NodeClassObject): Promise<number | undefined> {
-  const { cluster, clock, platform } = context;
+  const { cluster, platform } = context;
   const nodeClass = await addFinalizer(context, EC2_NODE_CLASSES, given, NODE_CLASS_FINALIZER);
   if (!nodeClass || nodeClass.metadata.deletionTimestamp) return undefined;
   const problem = problemWith(ec2NodeClassSchema, nodeClass);
@@ -66,7 +67,7 @@ async function refresh(context: Context, given: Ec2NodeClassObject): Promise<num
   await restamp(context, { kind: EC2_NODE_CLASSES, owner: nodeClass, hash, stamp: CLASS_STAMP }, claims);
   const status = await resolve(context, nodeClass);
   await writeStatus(context, nodeClass, status);
-  return clock.nowMillis() + REFRESH_MILLIS;
+  return nextPollMillis(context, REFRESH_MILLIS);
 }
 
 /** While the cloud cannot be reached, what was found last stands. */

@@ -12,9 +12,12 @@ import { connectCluster } from "../../kube/connect.ts";
 import { MOVE_ANNOTATION, parseMovePart } from "../../model/move-record.ts";
 import type { Settings } from "../../model/settings.ts";
 import { plural } from "../../report/text.ts";
+import type { Clock } from "../../runtime/clock.ts";
 import { type Log, silentLog } from "../../runtime/log.ts";
 import { seededRandom } from "../../runtime/random.ts";
 import type { Meter, Why } from "../measure/meter.ts";
+import type { Scenario } from "../scenario/scenario.ts";
+import { DAY_MILLIS } from "../scenario/schema.ts";
 import type { SimulatedCluster } from "../simulated-cluster.ts";
 
 export interface RunningTenon {
@@ -27,7 +30,12 @@ export interface RunningTenon {
 }
 
 /** Starts the controller that `tenon run` starts, and shows the meter its instances and decisions. */
-export function startTenon(simulated: SimulatedCluster, meter: Meter, settings: Settings, seed: number): RunningTenon {
+export function startTenon(
+  simulated: SimulatedCluster,
+  meter: Meter,
+  settings: Settings,
+  scenario: Scenario,
+): RunningTenon {
   const { clock, cloud, platform } = simulated;
   const explanations = new Map<string, string>();
   const errors = new Set<string>();
@@ -39,7 +47,7 @@ export function startTenon(simulated: SimulatedCluster, meter: Meter, settings: 
   // The run ends by stopping the clock.
   const { signal } = new AbortController();
   const cluster = connectCluster(observed(simulated, meter, onEvent), { clock, log, signal });
-  const random = seededRandom(`tenon ${seed}`);
+  const random = seededRandom(`tenon ${scenario.seed}`);
   const done = runController({
     cluster,
     cloud,
@@ -50,8 +58,15 @@ export function startTenon(simulated: SimulatedCluster, meter: Meter, settings: 
     random,
     signal,
     metrics: new Registry(),
+    cloudQuietUntil: quietUntil(clock, scenario),
   });
   return { done, explanations, errors };
+}
+
+/** Of all that a scenario can do, only a new image is found by polling. Months of idle polls would outweigh the rest. */
+function quietUntil(clock: Clock, { changes, startMillis }: Scenario): () => number {
+  const upgrades = changes.flatMap(({ kind, atMillis }) => (kind === "Upgrade" ? startMillis + atMillis : []));
+  return () => Math.min(clock.nowMillis() + DAY_MILLIS, ...upgrades.filter((millis) => millis >= clock.nowMillis()));
 }
 
 /** Events are read and dropped: nothing would expire them. A pod that Tenon deletes counts as evicted. */
