@@ -49,7 +49,11 @@ export interface Given extends PlatformOptions, Reading {
 }
 
 /** Refuses objects of files that the platform could not use. In a cluster, their status says so already. */
-function review({ written, objects }: Completed, profile: Profile, { locate }: Manifests): string[] {
+export function review(
+  { written, objects }: Omit<Completed, "warnings">,
+  profile: Profile,
+  { locate }: Manifests,
+): string[] {
   const findingsOf = profile.reviewer(objects);
   const errors: Problem[] = [];
   const warnings: string[] = [];

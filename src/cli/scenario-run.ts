@@ -3,13 +3,13 @@ import { InputError } from "../manifests/input-error.ts";
 import type { Manifests } from "../manifests/read.ts";
 import { namedZones } from "../manifests/zones.ts";
 import { formatShare } from "../report/text.ts";
-import { readScenario } from "../simulate/scenario/read.ts";
+import { type Ground, readScenario } from "../simulate/scenario/read.ts";
 import type { Scenario } from "../simulate/scenario/scenario.ts";
 import { spanMillis } from "../simulate/scenario/schema.ts";
 import { SHOP_DAY } from "../simulate/scenario/shop-day.ts";
 import type { Setup } from "../simulate/setups/setup.ts";
 import type { RunOptions } from "../simulate/simulate.ts";
-import type { Platform } from "../snapshot/platform.ts";
+import { review } from "./inputs.ts";
 import { marketFor } from "./market.ts";
 import { settingsOf } from "./options.ts";
 import { profileOf } from "./profile.ts";
@@ -32,9 +32,8 @@ export async function runScenario<T>(
   }
   const named = [...paths, ...(options.filename ?? [])];
   const sources = named.length > 0 ? await readSources(named) : [SHOP_DAY];
-  const platformFor = (manifests: Manifests): Platform => checkedPlatform(manifests, options);
   const { scenario, platform } = await readScenario(sources, {
-    platformFor,
+    platformFor: (manifests) => groundOf(manifests, options),
     seed: options.seed,
     startMillis: options.now,
     durationMillis,
@@ -46,14 +45,12 @@ export async function runScenario<T>(
   }
 }
 
-function checkedPlatform({ objects, locate }: Manifests, options: ScenarioOptions): Platform {
-  const profile = profileOf(options, marketFor(options, namedZones(objects)));
-  const findingsOf = profile.reviewer(objects);
-  const errors = objects.flatMap((object) =>
-    findingsOf(object).flatMap((finding) => (finding.severity === "error" ? [locate(object, finding)] : [])),
-  );
-  if (errors.length > 0) throw new InputError(...errors);
-  return profile.platform;
+function groundOf(manifests: Manifests, options: ScenarioOptions): Ground {
+  const { objects } = manifests;
+  const warnings: string[] = [];
+  const profile = profileOf(options, marketFor(options, namedZones(objects), warnings));
+  warnings.push(...review({ objects, written: objects }, profile, manifests));
+  return { platform: profile.platform, objects: profile.derive(objects, objects), warnings };
 }
 
 /** A terminal gets one line that is rewritten. Anything else gets a line now and then, and none from a short run. */

@@ -96,14 +96,22 @@ function decisionLines({ decisions }: SimulationResult, layout: Layout): string[
   return [...timeline, ...counts];
 }
 
+function whyPending({ pod, message }: SimulationResult["unschedulable"][number]): string {
+  return message.includes(pod) ? message : `${pod}: ${message}`;
+}
+
 export function simulationTable(result: SimulationResult, layout: Layout): string {
   const disturbed = result.workloads.filter(({ evictions, pendingSeconds }) => evictions > 0 || pendingSeconds > 0);
   const workloads = firstOf(disturbed, MOST_LISTED, layout, (rows) =>
     rows.length > 0 ? formatColumns(WORKLOAD_COLUMNS, rows, layout.width) : [],
   );
-  const stuck = firstOf(result.unschedulable, MOST_LISTED, layout, (pods) =>
+  const alike = groupBy(result.unschedulable, ({ pod, message }) => (layout.all ? pod : message.replaceAll(pod, "")));
+  const stuck = firstOf(alike, MOST_LISTED, layout, (groups) =>
     sentences(
-      pods.map(({ pod, message }) => `${pod}: ${message}`),
+      groups.map(
+        ([first, ...more]) =>
+          whyPending(first) + (more.length > 0 ? ` The same goes for ${plural(more.length, "other pod")}.` : ""),
+      ),
       layout,
     ),
   );
@@ -148,7 +156,7 @@ export function cautionsOf(setups: readonly SimulationResult[]): string[] {
   return setups.flatMap(({ title, unschedulable: [stuck, ...more], summary }) => [
     ...(stuck
       ? [
-          `${title}: ${plural(more.length + 1, "pod")} had no place at the end, so its cost buys less. ${stuck.pod}: ${stuck.message}`,
+          `${title}: ${plural(more.length + 1, "pod")} had no place at the end, so its cost buys less. ${whyPending(stuck)}`,
         ]
       : []),
     ...(summary.launchesOverLimit > 0

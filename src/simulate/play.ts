@@ -61,7 +61,9 @@ export class Player {
     switch (action.kind) {
       case "Scale":
         this.#edit(action.target, () => ({ replicas: action.replicas }));
-        return undefined;
+        return action.isEvent
+          ? `${keyOf(action.target.ref)} is scaled to ${plural(action.replicas, "replica")}.`
+          : undefined;
       case "RunTask":
         this.#runTask(action.task);
         return undefined;

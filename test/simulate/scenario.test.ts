@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { SHOP_DAY } from "../../src/simulate/scenario/shop-day.ts";
 import { deployment, podSpec } from "../support/objects.ts";
@@ -27,6 +28,22 @@ test("a CronJob runs on its own schedule, in its own time zone", async () => {
   expect(warnings.join()).toContain("taken to run for 10 minutes");
 });
 
+test.each([
+  "2026-03-04T00:00:00Z",
+  "2026-03-04 00:00:00Z",
+  "2026-03-04T00:00:00",
+  "2026-03-04",
+  "2026-03-04T01:00:00+01:00",
+])("a start of %s is midnight in UTC", async (start) => {
+  expect((await scenarioOf({ start }, [web])).startMillis).toBe(Date.UTC(2026, 2, 4));
+});
+
+test("the manual's scenario is the example, and reads without a warning", async () => {
+  const text = readFileSync("examples/day.yaml", "utf8");
+  expect(readFileSync("docs/simulate.md", "utf8")).toContain(text);
+  expect(await scenarioFromText(text, {}, "examples/day.yaml")).toMatchObject({ name: "day", warnings: [] });
+});
+
 test("the built-in scenario reads without a warning", async () => {
   expect(await scenarioFromText(SHOP_DAY.text)).toMatchObject({
     name: "shop-day",
@@ -38,6 +55,7 @@ test("the built-in scenario reads without a warning", async () => {
 test.each([
   ["  duraton: 1h", "day.yaml:5: Scenario/day: spec.duraton: unknown field\n  Did you mean duration?"],
   ["  duration: 2 days", 'day.yaml:5: Scenario/day: spec.duration: "2 days" is not a duration'],
+  ["  start: 2026-02-30", 'day.yaml:5: Scenario/day: spec.start: "2026-02-30" is not a time'],
   ["  duration: 4000d", "more than the limit of three years"],
   [
     "  curves:\n  - replicas: [1]\n    workload: wbe",

@@ -2,8 +2,10 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { rosaPlatform } from "../../src/openshift/rosa.ts";
 import { comparisonTable, simulationTable } from "../../src/report/simulation-table.ts";
 import { compare, simulateOne } from "../../src/simulate/compare.ts";
+import { tenon } from "../cli/tenon.ts";
 import { clusterLimit, deployment, node, nodeClass, nodePool, pod, pods, times } from "../support/objects.ts";
 import { RUN, scenarioOf } from "./support/scenario.ts";
 
@@ -39,6 +41,35 @@ describe("under Tenon", () => {
     expect(result.unschedulable).toMatchObject([{ message: expect.stringContaining("ClusterLimit") }]);
     expect(result.decisions.at(-1)).toMatchObject({ action: "Launch", reason: "PendingPods" });
     expect(simulationTable(result, LAYOUT)).toContain("1 never got one");
+  });
+
+  test("the report tells of a scaling event, and once of pods that are pending for one reason", async () => {
+    const result = await run({ duration: "10m", events: [scale("1m", 4)] }, [
+      pool(),
+      clusterLimit(1),
+      deployment("web", 1, "3"),
+    ]);
+    const text = simulationTable(result, { ...LAYOUT, width: 500 });
+    expect(text).toMatch(/1m +default\/web is scaled to 4 replicas/);
+    expect(text).toMatch(
+      /Pending at the end\n {2}- default\/web\S+ gets no node .* The same goes for 2 other pods\.\n\n/,
+    );
+  });
+
+  test("on ROSA, an OpenshiftEC2NodeClass shapes the nodes, and the platform's warnings are passed on", () => {
+    const small = {
+      apiVersion: "karpenter.hypershift.openshift.io/v1",
+      kind: "OpenshiftEC2NodeClass",
+      metadata: { name: "default" },
+      spec: { kubelet: { maxPods: 2 } },
+    };
+    const objects = [small, nodePool({ capacityTypes: null }), deployment("web", 6, "100m")];
+    const { stdout, stderr } = tenon(
+      ["simulate", "-", "--profile", "rosa", "--duration", "10m", "-o", "json"],
+      objects,
+    );
+    expect(JSON.parse(stdout).nodes).toHaveLength(3);
+    expect(stderr).toContain("nodes will be spot");
   });
 
   test("an upgrade replaces every node, those of a dump too", async () => {
@@ -137,6 +168,16 @@ describe("compare", () => {
       "cluster-autoscaler",
     ]);
     expect(setups[0].nodes).toMatchObject(times(2, () => ({ instanceType: "r5.2xlarge", capacityType: "spot" })));
+  });
+
+  test("gives the baselines only what the platform allows, and a pool for pods that keep off NodePools", async () => {
+    const matchExpressions = [{ key: "karpenter.sh/nodepool", operator: "DoesNotExist" }];
+    const affinity = {
+      nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] } },
+    };
+    const scenario = await scenarioOf({ duration: "10m" }, [nodePool(), deployment("router", 1, "100m", { affinity })]);
+    const { setups } = await compare(scenario, { ...RUN, platform: rosaPlatform() }, ["cluster-autoscaler"]);
+    expect(setups[0].nodes).toMatchObject([{ instanceType: "m5.xlarge", pods: [{ workload: "default/router" }] }]);
   });
 
   test("derives every set-up from a dump of nodes and pods alone", async () => {

@@ -40,6 +40,11 @@ describe("a trace reads the same", () => {
     ],
     ["with a row of totals", `${HEADER}\na,0,3600,1.5,2048\nb,86400,88200,0.25,512\nTotal,86400,91800,1.75,2560`],
     ["with quantities", `${HEADER}\na,0,3600,1500m,2Gi\nb,86400,88200,250m,512 MiB\n`],
+    ["with a row of units", `${HEADER}\n,s,s,cores,MiB\na,0,3600,1.5,2048\nb,86400,88200,0.25,512`],
+    [
+      "with a decimal comma in a quantity",
+      "name;start;end;cpu;memory_mib\na;0;3600;1,5;2,0 GiB\nb;86400;88200;0,25;0,5Gi",
+    ],
     ["in seconds since 1970", `${HEADER}\na,1772409600,1772413200,1.5,2048\nb,1772496000,1772497800,0.25,512\n`],
     ["with zones", dated("2026-03-12T23:30:00Z", "2026-03-13T01:30:00+01:00", "2026-03-13 23:30", "2026-03-14")],
     ["with the day first", dated("12/03/2026 23:30", "13/03/2026 00:30", "13/03/2026 23:30", "14/03/2026 0:00")],
@@ -74,10 +79,13 @@ test.each([
   ["name,start,end,cpu,memory_mb\na,0,60,1,512", "the header has no column memory_mib\n  Did you mean memory_mb?"],
   [`${HEADER}\na,0,60,4000,512`, "Set the trace's units.cpu to m"],
   [`${HEADER}\na,46083.25,46083.5,1,512`, "look like a spreadsheet's day numbers"],
+  [`${HEADER}\na,46083,46095,1,512`, "look like a spreadsheet's day numbers"],
   [HEADER, "has no row below its header"],
 ])("%j is refused with its cause", (text, message) => expect(() => read(text)).toThrow(message));
 
 test("an option settles what the file leaves open", () => {
+  const serial = (time) => read(`${HEADER}\na,46083,46085,1,512`, { units: { time, memory: "Mi" } });
+  expect([...serial("s"), ...serial("d")]).toEqual(["0 2 1 512Mi", "0 172800 1 512Mi"]);
   expect(read("name;start;end;cpu;memory_mib\na;0;60;1,250;512", { decimalMark: "," })).toEqual(["0 60 1250m 512Mi"]);
   const text = dated("01/02/2026", "02/02/2026", "02/02/2026", "02/02/2026");
   expect(read(text, { dateOrder: "day-first" })[0]).toBe("0 86400 1500m 2Gi");

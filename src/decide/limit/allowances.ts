@@ -74,7 +74,9 @@ function fixFor({ source, unreadable, replacementSlots }: ClusterLimit, replacem
   if (unreadable)
     return `The ClusterLimit in ${source} cannot be read, so nothing is launched. Correct it: ${unreadable}`;
   const kept =
-    replacementSlots > 0 && !replacement ? ` (${replacementSlots} more slots are kept for replacements)` : "";
+    replacementSlots > 0 && !replacement
+      ? ` (${replacementSlots} more ${replacementSlots === 1 ? "slot is" : "slots are"} kept for replacements)`
+      : "";
   const where = source.startsWith("ClusterLimit/") ? source : `the ClusterLimit in ${source}`;
   return `Raise ${where}${kept}, or remove nodes.`;
 }

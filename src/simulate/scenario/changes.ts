@@ -185,7 +185,7 @@ function actionOf(
   const { scale, rollout, interruptSpot, soldOut, bootTime, maxNodes } = event;
   if (scale) {
     const target = findTarget(scale.workload, [...path, "scale"], setting);
-    return target && { kind: "Scale", target, replicas: scale.replicas };
+    return target && { kind: "Scale", target, replicas: scale.replicas, isEvent: true };
   }
   if (rollout) {
     const target = findTarget(rollout.workload, [...path, "rollout"], setting);

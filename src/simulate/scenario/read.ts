@@ -9,7 +9,6 @@ import { MOST_PODS } from "../../manifests/limits.ts";
 import { type Document, documentsOf } from "../../manifests/parse/documents.ts";
 import { lineOf } from "../../manifests/parse/lines.ts";
 import { type Manifests, parseManifests } from "../../manifests/read.ts";
-import { withDerivedClasses } from "../../openshift/classes/offline.ts";
 import type { Platform } from "../../snapshot/platform.ts";
 import { changesOf, checkOffered, type Setting, zonesOf } from "./changes.ts";
 import { prepareObjects } from "./objects.ts";
@@ -17,9 +16,17 @@ import type { Change, MachinePoolShape, Scenario } from "./scenario.ts";
 import { DAY_MILLIS, SCENARIO_API_VERSION, SCENARIO_KIND, type ScenarioSpec, scenarioSchema } from "./schema.ts";
 import { readTrace, type TracedTask } from "./trace.ts";
 
+/** A platform, and what it makes of the manifests. */
+export interface Ground {
+  readonly platform: Platform;
+  /** With those that its controllers would add, such as the EC2NodeClass of an OpenshiftEC2NodeClass. */
+  readonly objects: readonly KubeObject[];
+  readonly warnings: readonly string[];
+}
+
 export interface ReadOptions {
   /** The zones depend on what the manifests name. */
-  platformFor(manifests: Manifests): Platform | Promise<Platform>;
+  platformFor(manifests: Manifests): Platform | Ground;
   readonly seed?: number;
   readonly startMillis?: number;
   readonly durationMillis?: number;
@@ -54,13 +61,12 @@ export async function readScenario(
     ({ text }) => !sources.some((source) => source.text === text),
   );
   const manifests = parseManifests([...others, ...sources.map((source) => withoutDocument(source, document))]);
-  const platform = await options.platformFor(manifests);
-  const warnings = [...manifests.warnings];
+  const chosen = options.platformFor(manifests);
+  const { platform, ...ground } =
+    "platform" in chosen ? chosen : { platform: chosen, objects: manifests.objects, warnings: [] };
+  const warnings = [...manifests.warnings, ...ground.warnings];
   const admit = createAdmission(manifests.objects, warnings);
-  const objects = prepareObjects(withDerivedClasses(manifests.objects, manifests.objects), (pod, owner) => ({
-    ...admit(pod, owner),
-    ...UNGATED,
-  }));
+  const objects = prepareObjects(ground.objects, (pod, owner) => ({ ...admit(pod, owner), ...UNGATED }));
   checkSize(objects, manifests);
 
   const tasks = await readTasks(spec, beside, refuse);
@@ -75,7 +81,7 @@ export async function readScenario(
     throw new InputError(...problems);
   }
   const seed = options.seed ?? spec.seed;
-  const startMillis = options.startMillis ?? millisOf(spec.start) ?? midnightAfter(objects);
+  const startMillis = options.startMillis ?? spec.start ?? midnightAfter(objects);
   const instanceTypes = platform.instanceTypes(platform.defaultNodeClass);
   const setting = { objects, instanceTypes, startMillis, durationMillis, seed, warnings, refuse };
   const traced = tasks.map(({ atMillis, ...task }): Change => ({ kind: "RunTask", atMillis, task }));

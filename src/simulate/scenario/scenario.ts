@@ -32,7 +32,7 @@ export interface JobRun {
 }
 
 export type Action =
-  | { readonly kind: "Scale"; readonly target: Target; readonly replicas: number }
+  | { readonly kind: "Scale"; readonly target: Target; readonly replicas: number; readonly isEvent?: boolean }
   | { readonly kind: "Rollout"; readonly target: Target }
   | { readonly kind: "RunJob"; readonly run: JobRun }
   | { readonly kind: "RunTask"; readonly task: Task }

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { durationMillis } from "../../api/duration.ts";
-import { labelKey, labelValue, nonEmptyString, timestamp } from "../../api/schema/fields.ts";
+import { labelKey, labelValue, nonEmptyString } from "../../api/schema/fields.ts";
 import { TAINT_EFFECTS } from "../../manifests/check/common.ts";
 import { podTemplate } from "../../manifests/check/pod.ts";
+import { CellError, readDate } from "./cells.ts";
 
 export const SCENARIO_API_VERSION = "tenon.sh/v1alpha1";
 export const SCENARIO_KIND = "Scenario";
@@ -22,6 +23,16 @@ const span = z
   .refine((text) => spanMillis(String(text)) !== undefined, NOT_A_SPAN)
   .transform((text) => spanMillis(String(text)) ?? 0);
 const longSpan = span.refine((millis) => millis >= 1000, "must be at least 1s");
+/** In milliseconds. A time without an offset is in UTC, so that a scenario means the same on every machine. */
+const instant = z.string().transform((text, context) => {
+  try {
+    return readDate(text.trim(), undefined);
+  } catch (error) {
+    if (!(error instanceof CellError)) throw error;
+    context.issues.push({ code: "custom", input: text, message: "is not a time such as 2026-01-02T15:04:05Z" });
+    return z.NEVER;
+  }
+});
 const count = z.int().min(0).max(MOST_REPLICAS);
 const dnsLabel = z
   .string()
@@ -53,7 +64,7 @@ const trace = z.strictObject({
   }),
   units: z
     .strictObject({
-      time: z.enum(["us", "ms", "s", "m", "h", "d"]).default("s"),
+      time: z.enum(["us", "ms", "s", "m", "h", "d"]).optional(),
       cpu: z.enum(["cores", "m"]).default("cores"),
       memory: z.enum(["bytes", "k", "M", "G", "Ki", "Mi", "Gi"]).default("bytes"),
     })
@@ -103,7 +114,7 @@ export const scenarioSchema = z.strictObject({
   metadata: z.looseObject({ name: nonEmptyString }),
   spec: z
     .strictObject({
-      start: timestamp.optional(),
+      start: instant.optional(),
       duration: longSpan.optional(),
       warmUp: span.optional(),
       seed: z.int().default(1),

@@ -29,6 +29,8 @@ interface Spelling {
 const TIME_UNITS = { us: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 3.6e6, d: 8.64e7 };
 const MEMORY_UNITS = { bytes: 1, k: 1e3, M: 1e6, G: 1e9, Ki: 2 ** 10, Mi: 2 ** 20, Gi: 2 ** 30 };
 const NO_VALUE = /^(|-|n\/?a|null|none)$/i;
+/** As in `1,5Gi`. Before three digits it might separate thousands. */
+const COMMA_BEFORE_UNIT = /(?<=^\d+),(?=\d\d?[a-z])/i;
 /** No trace is like this; one that seems so was read in the wrong unit. */
 const IMPLAUSIBLE = { largestMemoryBelow: 2 ** 22, typicalMillicoresAbove: 400_000 };
 /** The years 2009 to 2050. */
@@ -37,7 +39,11 @@ const SERIAL_DATES = { from: 40_000, until: 55_000 };
 /** `prefix` keeps the pods of several traces apart. */
 export function readTrace(source: Source, spec: TraceSpec, prefix: string): TracedTask[] {
   const { resources, ...named } = spec.columns;
-  const { rows, delimiter } = readTable(source, [...Object.values(named), ...Object.values(resources)]);
+  const { rows: all, delimiter } = readTable(source, [...Object.values(named), ...Object.values(resources)]);
+  // A row of units may stand below the header.
+  const rows = all.filter(
+    (row, index) => index > 0 || [named.start, named.cpu, named.memory].some((column) => /\d/.test(row.cell(column))),
+  );
   if (rows.length === 0) throw new InputError({ file: source.file, message: "has no row below its header" });
   const spelling = spellingOf(rows, spec, delimiter);
   const problems: Problem[] = [];
@@ -62,7 +68,7 @@ export function readTrace(source: Source, spec: TraceSpec, prefix: string): Trac
     source,
     entries.map(({ requests }) => requests),
   );
-  if (spec.units.time === "s")
+  if (spec.units.time === undefined)
     checkForSerialDates(
       source,
       entries.map(({ start }) => start / 1000),
@@ -107,7 +113,7 @@ function readRow(
 ): { start: number; runsForMillis: number; requests: Record<string, number> } {
   const millis = (cell: string): number | undefined => {
     const amount = readNumber(cell, mark);
-    return amount === undefined ? undefined : amount * TIME_UNITS[units.time];
+    return amount === undefined ? undefined : amount * TIME_UNITS[units.time ?? "s"];
   };
   const instant = (cell: string): number => millis(cell) ?? readDate(cell, order);
   const start = read(columns.start, instant);
@@ -122,7 +128,10 @@ function readRow(
     (cell: string): number => {
       if (name !== "cpu" && name !== "memory" && NO_VALUE.test(cell)) return 0;
       const plain = readNumber(cell, mark);
-      const quantity = cell.replace(/\s/g, "").replace(/(?<=[KMGT]i?)B$/, "");
+      const quantity = cell
+        .replace(/\s/g, "")
+        .replace(/(?<=[KMGT]i?)B$/, "")
+        .replace(COMMA_BEFORE_UNIT, ".");
       const value =
         plain === undefined ? scaledQuantity(quantity, name === "cpu" ? 3 : 0) : Math.ceil(plain * unit - 1e-6);
       if (value === undefined || !Number.isFinite(value))
@@ -171,8 +180,8 @@ function checkUnits({ file }: Source, requests: readonly Record<string, number>[
 /** A spreadsheet may save a date as days since 1900, which would pass for seconds. */
 function checkForSerialDates({ file }: Source, starts: readonly number[]): void {
   const { from, until } = SERIAL_DATES;
-  if (starts.every(Number.isInteger) || !starts.every((start) => start > from && start < until)) return;
-  const fix = "Set the trace's units.time to d, or save the columns as dates.";
+  if (!starts.every((start) => start > from && start < until)) return;
+  const fix = "Set the trace's units.time to d if they are, and to s if they are not.";
   throw new InputError({ file, message: "the times look like a spreadsheet's day numbers, not seconds", fix });
 }
 
