@@ -157,6 +157,7 @@ function emptied(snapshot: Snapshot, tied: ReadonlySet<string>): Snapshot {
 
 /** Packs the same pods, with the same packer and the same spare, in each way that the advice compares. */
 export function size(subjects: readonly Judged[], nodePools: readonly NodePool[], setting: Setting): Sizing {
+  if (subjects.length === 0) return { floor: [], estimates: [], keptNodes: [], unpriced: 0, unplaced: [] };
   const { snapshot } = setting;
   const workers = workersOf(snapshot).filter(({ phase }) => phase !== "Deleting");
   const present = new Set(snapshot.nodes.map(({ name }) => name));

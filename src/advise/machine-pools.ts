@@ -10,10 +10,10 @@ import type { Pod } from "../model/pod.ts";
 import { labelOf } from "../model/requirements.ts";
 import { groupBy } from "../report/text.ts";
 import type { MachinePoolShape } from "../simulate/scenario/scenario.ts";
-import { isSpot } from "../simulate/setups/dump.ts";
+import { isSpot, POOL_NAME_LABELS } from "../simulate/setups/dump.ts";
 import { poolsForDemand, withoutPoolLabels } from "../simulate/setups/pools-for-demand.ts";
 import { GENERAL_LANE, lanesOf, nodePoolFor } from "./lanes.ts";
-import { lastingTaints, POOL_NAME_LABELS } from "./nodes.ts";
+import { lastingTaints } from "./nodes.ts";
 import type { Subject } from "./subjects.ts";
 import type { Setting } from "./trials.ts";
 

@@ -5,15 +5,6 @@ import { labelOf, type Requirement } from "../model/requirements.ts";
 import type { Taint } from "../model/taints.ts";
 import { CONTROL_PLANE_LABELS, PASSING_TAINT } from "../simulate/setups/dump.ts";
 
-/** Labels whose value is the name of a machine pool. */
-export const POOL_NAME_LABELS = [
-  "eks.amazonaws.com/nodegroup",
-  "alpha.eksctl.io/nodegroup-name",
-  "hypershift.openshift.io/nodePool",
-  "machine.openshift.io/cluster-api-machineset",
-  "kops.k8s.io/instancegroup",
-];
-
 export function isControlPlane({ labels }: Node): boolean {
   return CONTROL_PLANE_LABELS.some((key) => labelOf(labels, key) !== undefined);
 }

@@ -38,7 +38,7 @@ export function stepsOf({ subjects, sizing, manifests, snapshot, missingClass }:
   return present([
     grows && "Give the floor's machine pools the sizes above.",
     has("Stay") &&
-      `Keep the workloads that stay off NodePools: give them a required node affinity of ${NODE_POOL_LABEL} DoesNotExist.`,
+      `Keep the workloads that stay off NodePools: give them a required node affinity of ${NODE_POOL_LABEL} DoesNotExist, and a priority above the rest, by which they can claim the floor's room.`,
     missingClass && `Create EC2NodeClass/${missingClass}, or have it written by adding --cluster-name and --node-role.`,
     snapshot.clusterLimits.length === 0 && "Set a ClusterLimit: nothing else caps what NodePools may launch.",
     manifests.length > 0 && `Apply ${manifests.map(describeObject).join(", ")}. --manifests FILE writes them.`,
@@ -53,6 +53,7 @@ export function stepsOf({ subjects, sizing, manifests, snapshot, missingClass }:
 }
 
 export function assumptionsOf({ sizing: { estimates, keptNodes, unpriced }, snapshot }: Outcome): string[] {
+  if (estimates.length === 0) return ["The input has no workload, so only its settings are checked."];
   const controlPlane = snapshot.nodes.filter(isControlPlane).length;
   const has = (wanted: string): boolean => estimates.some(({ name }) => name === wanted);
   const usesSpot = estimates.some(({ machines }) => machines.some(({ capacityType }) => capacityType === "spot"));

@@ -13,7 +13,8 @@ import type { Hold } from "../decide/disrupt/hold.ts";
 import type { Pod } from "../model/pod.ts";
 import { allows, describeRequirement, labelOf, type Requirement } from "../model/requirements.ts";
 import { formatSpan } from "../report/span.ts";
-import { insistsOn, namesNodes, POOL_NAME_LABELS } from "./nodes.ts";
+import { POOL_NAME_LABELS } from "../simulate/setups/dump.ts";
+import { insistsOn, namesNodes } from "./nodes.ts";
 import type { Evidence, Verdict } from "./result.ts";
 import { buildLabelOf, imageName, signOf } from "./software.ts";
 import type { Subject, Surroundings } from "./subjects.ts";
@@ -90,7 +91,10 @@ const STAY: Record<string, Rule> = {
   Ingress: known("Ingress", "Traffic should not depend on nodes that come and go"),
   Registry: known("Registry", "New nodes cannot start pods without their registry"),
   Monitoring: known("Monitoring", "Monitoring has to outlast the nodes that it watches"),
-  Platform: (subject, facts) => !ends(subject) && known("Platform", "The cluster depends on it")(subject, facts),
+  Platform: (subject, facts) =>
+    !ends(subject) &&
+    !(["Ingress", "Registry", "Monitoring"] as const).some((software) => signOf(subject, software)) &&
+    known("Platform", "The cluster depends on it")(subject, facts),
   SystemCritical: ({ template: { spec } }) =>
     /^system-(cluster|node)-critical$/.test(spec.priorityClassName ?? "") &&
     `It has the priority class ${spec.priorityClassName}.`,

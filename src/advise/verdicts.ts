@@ -40,6 +40,7 @@ export function withCompanions(given: readonly Judged[], snapshot: Snapshot): Ju
     stays.shape.affinity.some((term) => matches(term, other)) ||
     other.shape.affinity.some((term) => term.topologyKey === HOSTNAME_LABEL && matches(term, stays));
   const all = [...given];
+  if (all.every(({ sample }) => sample.shape.affinity.length === 0)) return all;
   const anchors = all.filter(({ verdict }) => verdict === "Stay");
   for (const anchor of anchors) {
     for (const [index, other] of all.entries()) {

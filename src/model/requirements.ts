@@ -60,5 +60,7 @@ export function selectorOf(selector: LabelSelector | undefined): Selector | unde
 }
 
 export function describeRequirement({ key, operator, values }: Requirement): string {
-  return values.length === 0 ? `${key} ${operator}` : `${key} ${operator} [${values.join(", ")}]`;
+  return values.length === 0
+    ? `${key} ${operator}`
+    : `${key} ${operator} [${values.map((value) => value || '""').join(", ")}]`;
 }

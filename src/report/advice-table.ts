@@ -57,8 +57,9 @@ const FLOOR_COLUMNS: readonly Column<FloorPool>[] = [
 
 function estimateLines(estimates: readonly Estimate[], { width }: Layout): string[] {
   const [first] = estimates;
+  if (!first) return [];
   const saving = (estimate: Estimate): string => {
-    if (!first || estimate === first || first.hourlyCost === 0) return "";
+    if (estimate === first || first.hourlyCost === 0) return "";
     const amount = formatMonthly(Math.abs(estimate.hourlySaving), estimate.costIsEstimate || first.costIsEstimate);
     const share = formatShare(Math.abs(estimate.hourlySaving) / first.hourlyCost);
     if (/\$0$/.test(amount)) return "the same";
@@ -129,7 +130,9 @@ export function adviceTable(
       ...verdicts,
       [
         "The floor that remains",
-        firstOf(floor, MOST_ROWS, layout, (rows) => formatColumns(FLOOR_COLUMNS, rows, layout.width)),
+        floor.length === 0
+          ? []
+          : firstOf(floor, MOST_ROWS, layout, (rows) => formatColumns(FLOOR_COLUMNS, rows, layout.width)),
       ],
       ["Cost", estimateLines(estimates, layout)],
       [`Risky settings: ${formatCount(risks.length)}`, riskLines(risks, layout)],

@@ -10,7 +10,7 @@ const MOST_BARS = 72;
 const MOST_LISTED = 8;
 
 function money(dollars: number, { costIsEstimate }: SimulationSummary): string {
-  return `${costIsEstimate ? "~" : ""}$${dollars < 1000 ? dollars.toFixed(2) : formatCount(Math.round(dollars))}`;
+  return `${costIsEstimate ? "~" : ""}$${dollars < 100 ? dollars.toFixed(2) : formatCount(Math.round(dollars))}`;
 }
 
 function heading({ scenario, durationSeconds, start, seed }: SimulationResult): string {

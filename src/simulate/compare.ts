@@ -24,7 +24,7 @@ export async function compare(
   const runners: Record<Rival, () => ReturnType<typeof simulate>> = {
     "fixed-pools": async () => run(rivals.fixedPools(await usage())),
     "cluster-autoscaler": underAutoscaler,
-    "node-pools": () => run(rivals.nodePools()),
+    "node-pools": async () => run(rivals.nodePools(rivals.kept.length > 0 ? await usage() : new Map())),
     "floor-and-node-pools": async () => run(rivals.floorAndNodePools(await usage())),
   };
   const setups: SimulationResult[] = [];

@@ -37,6 +37,14 @@ test("the manifests, with a class, pass `plan` without a warning", () => {
   expect(tenon(["plan", ...FROM_STDIN, "-f", file], WORKLOADS)).toMatchObject({ status: 0, stderr: "" });
 });
 
+test("input without a workload gets its settings checked, and no floor", () => {
+  const { stdout, status } = advise(["--html", join(folder, "advice.html")], [nodePool({ capacityTypes: null })]);
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/^Risky settings: 1\n {2}- SpotByOmission: NodePool\/default/);
+  expect(stdout).not.toContain("floor");
+  expect(readFileSync(join(folder, "advice.html"), "utf8")).toContain("SpotByOmission");
+});
+
 test("no file is written where nothing is missing", () => {
   const file = join(folder, "none.yaml");
   const { stderr } = advise(["--manifests", file], [nodePool({ capacityTypes: ["spot", "on-demand"] }), WORKLOADS[0]]);

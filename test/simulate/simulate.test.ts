@@ -180,6 +180,43 @@ describe("compare", () => {
     expect(setups[0].nodes).toMatchObject([{ instanceType: "m5.xlarge", pods: [{ workload: "default/router" }] }]);
   });
 
+  test("on ROSA, keeps the infrastructure pool beside NodePools, a floor in each zone, and today's sizes", async () => {
+    const GROUP = "hypershift.openshift.io/nodePool";
+    const role = { "node-role.kubernetes.io/infra": "" };
+    const inZone = (index) => ({
+      pool: null,
+      zone: `us-east-1${"ab"[index % 2]}`,
+      labels: { [GROUP]: `workers-${index % 2}` },
+    });
+    const dump = [
+      times(6, (index) => node(`n-${index}`, "m5.xlarge", inZone(index))),
+      times(4, (index) => pod(`web-${index}`, "3", { nodeName: `n-${index}` })),
+      times(2, (index) =>
+        pod(`own${index}-0`, "3", { nodeName: `n-${4 + index}`, nodeSelector: inZone(index).labels }),
+      ),
+      node("i-0", "m5.xlarge", {
+        pool: null,
+        labels: { ...role, [GROUP]: "infra" },
+        taints: [{ key: "infra", effect: "NoSchedule" }],
+      }),
+      pod("router-0", "1", { nodeName: "i-0", nodeSelector: role, tolerations: [{ operator: "Exists" }] }),
+    ];
+    const scenario = await scenarioOf({ duration: "10m", warmUp: "20m" }, dump);
+    const comparison = await compare(scenario, { ...RUN, platform: rosaPlatform() });
+    const machinePools = (setup) =>
+      bySetup(comparison)
+        [setup].nodes.flatMap(({ pool }) => pool.split("MachinePool/").slice(1))
+        .sort();
+    expect(comparison.setups.flatMap(({ unschedulable }) => unschedulable)).toEqual([]);
+    expect(machinePools("fixed-pools")).toEqual([
+      "infra",
+      ...times(3, () => "workers-0"),
+      ...times(3, () => "workers-1"),
+    ]);
+    expect(machinePools("node-pools")).toEqual(["infra"]);
+    expect(machinePools("floor-and-node-pools")).toEqual(["floor", "floor-2", "infra"]);
+  });
+
   test("derives every set-up from a dump of nodes and pods alone", async () => {
     const infra = { labels: { role: "infra" }, taints: [{ key: "infra", effect: "NoSchedule" }] };
     const dump = [

@@ -5,16 +5,17 @@ import { groupOf, isKind } from "../../api/kind.ts";
 import { NODE_POOLS } from "../../api/node-pool.ts";
 import { standIns } from "../../manifests/complete/stand-ins.ts";
 import { ofKind } from "../../manifests/kinds.ts";
-import { describeTaint } from "../../model/taints.ts";
-import { plural } from "../../report/text.ts";
+import { blockingTaint, describeTaint } from "../../model/taints.ts";
+import { plural, sumOf } from "../../report/text.ts";
 import type { Platform } from "../../snapshot/platform.ts";
 import { unbound } from "../scenario/objects.ts";
 import type { MachinePoolShape, Scenario } from "../scenario/scenario.ts";
+import { matchesNodeAffinity } from "../scheduler/filters.ts";
 import { CLUSTER_AUTOSCALER_RULES } from "./baseline/cluster-autoscaler.ts";
 import type { MachinePools } from "./baseline/machine-pools.ts";
-import { needsOf } from "./demand.ts";
+import { type Need, needsOf } from "./demand.ts";
 import { nodePoolsLike, poolsInDump, staysInEverySetup } from "./dump.ts";
-import { poolsForDemand, withoutPoolLabels } from "./pools-for-demand.ts";
+import { needsWithoutNodePool, poolsForDemand, withoutPoolLabels } from "./pools-for-demand.ts";
 import { evenly, type Setup, type SizedPool } from "./setup.ts";
 
 /** How large each pool was under Cluster Autoscaler's rules. */
@@ -23,12 +24,25 @@ export type Usage = MachinePools["usage"];
 /** Nothing in the simulator would act on these. */
 const MACHINE_GROUPS = /^(machine|hypershift|autoscaling)\.openshift\.io$|cluster\.x-k8s\.io$/;
 
+/** Tenon's own replicas need them, and so does ROSA. */
+const SMALLEST_FLOOR = 2;
+
 function simulable({ objects }: Scenario): KubeObject[] {
   return objects.filter(({ apiVersion }) => !MACHINE_GROUPS.test(groupOf(apiVersion)));
 }
 
 function total({ sizes }: SizedPool): number {
   return [...sizes.values()].reduce((sum, size) => sum + size, 0);
+}
+
+function peakOf(shape: MachinePoolShape, usage: Usage): SizedPool {
+  return usage.get(shape)?.peak ?? evenly(shape, shape.min);
+}
+
+function areAlike(a: MachinePoolShape, b: MachinePoolShape): boolean {
+  const sort = ({ instanceType, capacityType, taints }: MachinePoolShape): string =>
+    [instanceType, capacityType, ...taints.map(describeTaint)].join();
+  return sort(a) === sort(b);
 }
 
 function describe({ name, instanceType, capacityType, zones, taints }: MachinePoolShape, size: string): string {
@@ -43,6 +57,28 @@ function describeFixed(pools: readonly SizedPool[]): string[] {
 /** Under Tenon, these labels would make a machine pool's nodes look like a NodePool's. */
 function foreign(shape: MachinePoolShape): MachinePoolShape {
   return { ...shape, labels: withoutPoolLabels(shape.labels) };
+}
+
+function isRefused({ labels }: MachinePoolShape, platform: Platform): boolean {
+  return platform.poolRefusal?.({ labels, requirements: [] }) !== undefined;
+}
+
+/** The pools that are set aside for pods which no NodePool could take, such as OpenShift's infrastructure nodes. */
+function irreplaceable(
+  shapes: readonly MachinePoolShape[],
+  objects: readonly KubeObject[],
+  needs: readonly Need[],
+  platform: Platform,
+): MachinePoolShape[] {
+  const dedicated = shapes.filter((shape) => shape.taints.length > 0 || isRefused(shape, platform));
+  const homeless = dedicated.length > 0 ? needsWithoutNodePool(objects, needs, platform) : [];
+  const types = platform.instanceTypes(platform.defaultNodeClass);
+  return dedicated.filter(({ instanceType, labels, taints }) => {
+    const all = { ...types.find(({ name }) => name === instanceType)?.labels, ...labels };
+    return homeless.some(
+      ({ shape }) => !blockingTaint(shape.tolerations, taints) && matchesNodeAffinity(shape, "", all),
+    );
+  });
 }
 
 /** Tenon on the cluster as the input has it, nodes and running pods included. */
@@ -61,6 +97,8 @@ export function asGiven(scenario: Scenario, platform: Platform): Setup {
 export class Rivals {
   /** Those that hold for all of them. */
   readonly assumptions: string[] = [];
+  /** Machine pools that stay beside NodePools. They take their sizes from Cluster Autoscaler's run. */
+  readonly kept: readonly MachinePoolShape[];
   readonly #common: KubeObject[];
   readonly #nodePools: KubeObject[];
   readonly #nodePoolNotes: string[] = [];
@@ -75,7 +113,8 @@ export class Rivals {
     const known = [...scenario.machinePools, ...this.#today.map(({ shape }) => shape)];
     const hasNodePools = ofKind(NODE_POOLS, given).length > 0;
     const nodeClass = ofKind(EC2_NODE_CLASSES, given)[0]?.metadata.name ?? "default";
-    const derived = hasNodePools ? [] : nodePoolsLike(known, nodeClass, platform);
+    const allowed = known.filter((shape) => !isRefused(shape, platform));
+    const derived = hasNodePools ? [] : nodePoolsLike(allowed, nodeClass, platform);
     if (derived.length > 0) {
       this.#nodePoolNotes.push(
         `${plural(derived.length, "NodePool")} with the machine pools' zones, labels, taints, architecture and capacity type, open to c, m and r types of generation 3 and later.`,
@@ -84,6 +123,7 @@ export class Rivals {
     const all = [...given, ...derived];
     all.push(...standIns(all, platform.defaultNodeClass, this.#nodePoolNotes));
     this.#nodePools = ofKind(NODE_POOLS, all);
+    this.kept = irreplaceable(known, all, needs, platform);
     this.#common = withoutWorkers(
       all.filter((object) => !isKind(NODE_POOLS, object)),
       platform,
@@ -121,27 +161,37 @@ export class Rivals {
   fixedPools(usage: Usage): Setup {
     const machinePools = this.#shapes.map((shape) => {
       if (shape.replicas !== undefined) return evenly(shape, shape.replicas);
-      const peak = usage.get(shape)?.peak ?? evenly(shape, shape.min);
-      const today = this.#today.find((pool) => pool.shape === shape);
-      return today && total(today) >= total(peak) ? today : peak;
+      // Cluster Autoscaler may favour one of several like pools, which is no sign that today's are too small.
+      const alike = this.#today.filter((pool) => areAlike(pool.shape, shape));
+      const today = alike.find((pool) => pool.shape === shape);
+      const suffices = sumOf(alike, total) >= sumOf(alike, (pool) => total(peakOf(pool.shape, usage)));
+      return today && (suffices || total(today) >= total(peakOf(shape, usage))) ? today : peakOf(shape, usage);
     });
     const rule =
       this.#today.length > 0
-        ? "Each pool keeps its size in the dump, or the most machines that Cluster Autoscaler gave it if that is more."
+        ? "Each pool keeps its size in the dump, unless Cluster Autoscaler needed more machines of its sort; then it has the most that it was given."
         : "A pool without replicas has the most machines that Cluster Autoscaler gave it at once, and no headroom.";
     const assumptions = [rule, ...describeFixed(machinePools)];
     return { name: "fixed-pools", title: "Fixed machine pools", assumptions, objects: this.#common, machinePools };
   }
 
-  nodePools(): Setup {
-    const assumptions = ["Tenon's own control loops, as `tenon run` runs them.", ...this.#nodePoolNotes];
+  nodePools(usage: Usage): Setup {
+    const machinePools = this.kept.map((shape) => ({ ...peakOf(shape, usage), shape: foreign(shape) }));
+    const assumptions = [
+      "Tenon's own control loops, as `tenon run` runs them.",
+      ...this.#nodePoolNotes,
+      ...(machinePools.length > 0
+        ? ["Machine pools stay, at their peak size, for the pods that no NodePool can take."]
+        : []),
+      ...describeFixed(machinePools),
+    ];
     const objects = [...this.#common, ...this.#nodePools];
     return {
       name: "node-pools",
       title: "NodePools, Tenon",
       assumptions,
       objects,
-      machinePools: [],
+      machinePools,
       autoscaler: "Tenon",
     };
   }
@@ -150,16 +200,19 @@ export class Rivals {
     const given = this.#shapes.flatMap((shape) =>
       shape.floor === undefined ? [] : evenly(foreign(shape), shape.floor),
     );
-    const machinePools = given.length > 0 ? given : this.#usualFloor(usage);
+    const above = this.nodePools(usage);
+    const floor = given.length > 0 ? given : this.#usualFloor(usage);
+    const kept = above.machinePools.filter((pool) => !floor.some(({ shape }) => shape.name === pool.shape.name));
+    const machinePools = [...floor, ...kept];
     const rule =
-      "The floor is the steadiest untainted pool, on-demand: a machine a zone, or as many as it always needed if that is fewer.";
+      "The floor is the steadiest untainted pool, on-demand: a machine a zone, or as many as it always needed if that is fewer, but at least two.";
     const assumptions = [
       ...(given.length > 0 ? [] : [rule]),
       ...describeFixed(machinePools),
       "Above it, the same NodePools.",
     ];
     return {
-      ...this.nodePools(),
+      ...above,
       name: "floor-and-node-pools",
       title: "Floor and NodePools, Tenon",
       assumptions,
@@ -169,10 +222,24 @@ export class Rivals {
 
   #usualFloor(usage: Usage): SizedPool[] {
     const fewest = (shape: MachinePoolShape): number => usage.get(shape)?.fewest ?? 0;
-    const [shape] = this.#shapes.filter(({ taints }) => taints.length === 0).sort((a, b) => fewest(b) - fewest(a));
-    if (!shape) return [];
-    const size = Math.max(Math.min(shape.zones.length, fewest(shape)), shape.min, 1);
-    return [evenly({ ...foreign(shape), name: "floor", capacityType: "on-demand" }, size)];
+    const open = this.#shapes.filter((shape) => shape.taints.length === 0 && !this.kept.includes(shape));
+    const [steadiest, ...others] = open.sort((a, b) => fewest(b) - fewest(a));
+    if (!steadiest) return [];
+    // OpenShift has a pool for each zone.
+    const family = [steadiest];
+    for (const shape of others) {
+      const addsZones = shape.zones.every((zone) => !family.some(({ zones }) => zones.includes(zone)));
+      if (addsZones && areAlike(shape, steadiest)) family.push(shape);
+    }
+    const sizes = family.map((shape) => Math.max(Math.min(shape.zones.length, fewest(shape)), shape.min));
+    while (sumOf(sizes, (size) => size) < SMALLEST_FLOOR) {
+      const smallest = Math.min(...sizes);
+      sizes[sizes.indexOf(smallest)] = smallest + 1;
+    }
+    return family.map((shape, index) => {
+      const name = index === 0 ? "floor" : `floor-${index + 1}`;
+      return evenly({ ...foreign(shape), name, capacityType: "on-demand" }, sizes[index] ?? 0);
+    });
   }
 }
 

@@ -34,11 +34,22 @@ import type { SizedPool } from "./setup.ts";
 export const CONTROL_PLANE_LABELS = ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"];
 export const PASSING_TAINT =
   /^(node\.kubernetes\.io\/|node\.cloudprovider\.|karpenter\.sh\/|tenon\.sh\/)|ClusterAutoscaler$/;
+/** Also no name that is made up here. */
+const DNS_LABEL = /^(?!(pool|floor)(-\d+)?$)[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?$/;
 const SPOT_LABELS = {
   [CAPACITY_TYPE_LABEL]: "spot",
   "eks.amazonaws.com/capacityType": "SPOT",
   "machine.openshift.io/interruptible-instance": "",
 };
+
+/** Labels whose value is the name of a machine pool. */
+export const POOL_NAME_LABELS = [
+  "eks.amazonaws.com/nodegroup",
+  "alpha.eksctl.io/nodegroup-name",
+  "hypershift.openshift.io/nodePool",
+  "machine.openshift.io/cluster-api-machineset",
+  "kops.k8s.io/instancegroup",
+];
 
 export function isSpot(labels: Labels): boolean {
   return Object.entries(SPOT_LABELS).some(([key, value]) => labels[key] === value);
@@ -86,16 +97,22 @@ export function poolsInDump(objects: readonly KubeObject[], needs: readonly Need
     return [
       {
         zone: choice.offering.zone,
+        poolName: POOL_NAME_LABELS.map((key) => all[key]).find(Boolean) ?? "",
         like: { instanceType: choice.instanceType.name, capacityType, labels, taints: lastingTaints(node) },
       },
     ];
   });
+  const taken = new Set<string>();
   return groupBy(machines, ({ like }) => JSON.stringify(like)).map((group, index) => {
     const sizes = new Map(groupBy(group, ({ zone }) => zone).map((inZone) => [inZone[0].zone, inZone.length]));
+    const [{ poolName }] = group;
+    const isOwn = DNS_LABEL.test(poolName) && !taken.has(poolName) && group.every((each) => each.poolName === poolName);
+    const name = isOwn ? poolName : `pool-${index + 1}`;
+    taken.add(name);
     const bounds = { min: 0, max: Number.POSITIVE_INFINITY };
     return {
       sizes,
-      shape: { name: `pool-${index + 1}`, ...group[0].like, zones: [...sizes.keys()].sort(), ...bounds },
+      shape: { name, ...group[0].like, zones: [...sizes.keys()].sort(), ...bounds },
     };
   });
 }

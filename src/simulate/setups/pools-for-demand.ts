@@ -72,6 +72,22 @@ export function poolsForDemand(
   return shapes;
 }
 
+/** The needs whose pods no NodePool among the objects could run. */
+export function needsWithoutNodePool(
+  objects: readonly KubeObject[],
+  needs: readonly Need[],
+  platform: Platform,
+): readonly Need[] {
+  let unserved = needs;
+  for (const family of familiesOf(objects, platform).filter(({ labels }) => NODE_POOL_LABEL in labels)) {
+    for (const type of family.types) {
+      const holds = unserved.length > 0 ? candidateOf(family, type, unserved, [])?.holds : undefined;
+      if (holds?.size) unserved = unserved.filter((need) => !holds.has(need));
+    }
+  }
+  return unserved;
+}
+
 export function withoutPoolLabels(labels: Labels): Labels {
   const { [NODE_POOL_LABEL]: _, [NODE_CLASS_LABEL]: __, ...others } = labels;
   return others;
