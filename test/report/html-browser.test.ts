@@ -163,6 +163,28 @@ describeInChromium("the pages of --html", (open) => {
     expect(decisions).toEqual(result.decisions.map(({ message }) => message));
   });
 
+  test("a chart zooms by dragging, Home undoes that, and a series can be hidden", async () => {
+    const { page } = await open(["simulate", "-f", "-"], rush);
+    const chart = page.locator(".chart").first();
+    const { x, y, width } = await chart.locator(".u-over").boundingBox();
+    const timeAt = async (share) => {
+      await page.mouse.move(x + share * width, y + 50);
+      return chart.locator(".when").textContent();
+    };
+    expect(await timeAt(0.5)).toBe("2 Mar, 01:00:");
+    await page.mouse.down();
+    await page.mouse.move(x + 0.75 * width, y + 50, { steps: 5 });
+    await page.mouse.up();
+    expect(await timeAt(0.5)).toBe("2 Mar, 01:15:");
+    await chart.getByRole("application").press("Home");
+    expect(await chart.locator(".when").textContent()).toBe("2 Mar, 00:00:");
+
+    const painting = () => chart.locator("canvas").evaluate((canvas) => canvas.toDataURL());
+    const shown = await painting();
+    await chart.getByRole("button", { pressed: true }).press("Space");
+    expect(await painting()).not.toBe(shown);
+  });
+
   test("a comparison has each set-up's cost and nodes, and fits a phone", async () => {
     const { page, result } = await open(["compare", "-f", "-"], rush, { viewport: { width: 390, height: 800 } });
     const titles = result.setups.map(({ title }) => title);
