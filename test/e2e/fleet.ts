@@ -1,5 +1,6 @@
 // What a cluster on the real control plane has come to, and what `tenon plan` says that it should.
 
+import { deepEqual } from "node:assert/strict";
 import { CONFIG_MAPS, NODES, PODS } from "../../src/api/core/kinds.ts";
 import { isTrue, type KubeObject } from "../../src/api/core/meta.ts";
 import type { NodeObject } from "../../src/api/core/node.ts";
@@ -7,6 +8,7 @@ import type { Kind } from "../../src/api/kind.ts";
 import { CAPACITY_TYPE_LABEL, INSTANCE_TYPE_LABEL, STEERING_TAINT, ZONE_LABEL } from "../../src/api/names.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { ec2Platform } from "../../src/cloud/aws/platform.ts";
+import { isWorkload } from "../../src/control/pod-state.ts";
 import { listAll } from "../../src/kube/list.ts";
 import type { ControlPlane } from "./support/control-plane.ts";
 import { eventually, type Process, runProgram } from "./support/processes.ts";
@@ -59,6 +61,21 @@ export async function settled(plane: ControlPlane, count: number, tenon: Process
     throw new Error(`there are ${workloads.length} pods, and ${waiting.length} do not run: ${names}`);
   };
   await eventually(`${count} pods run`, check, { seconds, everyMillis: Math.max(500, count), needs: [tenon] });
+}
+
+/** Waits until each NodeClaim has one live instance and one Node, and each Node a workload pod. */
+export async function nothingIsSpare(plane: ControlPlane, tenon: Process): Promise<void> {
+  const check = async (): Promise<boolean> => {
+    const instances = await listAll(plane.api, CONFIG_MAPS, { labelSelector: "tenon.sh/simulated-instance=live" });
+    const [claims, nodes, pods] = await Promise.all([all(plane, NODE_CLAIMS), all(plane, NODES), all(plane, PODS)]);
+    const ids = claims.map(({ status }) => status?.providerID).sort();
+    deepEqual(instances.items.map(({ data }) => JSON.parse(data!.machine!).instance.providerId).sort(), ids);
+    deepEqual(nodes.map(({ spec }) => spec?.providerID).sort(), ids);
+    const used = new Set(pods.filter(isWorkload).map(({ spec }) => spec.nodeName));
+    deepEqual([...used].sort(), nodes.map(({ metadata }) => metadata.name).sort());
+    return true;
+  };
+  await eventually("no instance or node is spare", check, { seconds: 240, everyMillis: 500, needs: [tenon] });
 }
 
 /** Waits until the scheduler has given up on this many pods, so that Tenon will take them as one batch. */

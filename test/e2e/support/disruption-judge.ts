@@ -23,6 +23,8 @@ export class DisruptionJudge {
   mostEvictions = 0;
   /** When a NodeClaim last came, went or was part of a move, or a pod was evicted. */
   lastActivityMillis = Date.now();
+  /** Called for every version of every pod. */
+  onPodChange = (): void => undefined;
   readonly #budgets: Budgets;
   readonly #timesEvicted = new Map<string, number>();
   /** The counts of evicted pods that have no successor yet, by app and oldest first. */
@@ -76,6 +78,7 @@ export class DisruptionJudge {
   }
 
   #seePod(after: PodObject | undefined, before: PodObject | undefined): void {
+    this.onPodChange();
     const pod = after ?? before;
     if (!pod || pod.metadata.ownerReferences?.[0]?.kind === "DaemonSet") return;
     const { name, labels: { app = "" } = {} } = pod.metadata;

@@ -4,8 +4,8 @@ import { customResourceDefinitions } from "../../../src/api/crds.ts";
 import type { ControlPlane } from "./control-plane.ts";
 import { eventually, freePorts, type Process, programPath, ROOT, runProgram, startProcess } from "./processes.ts";
 
-/** From the sources, so that no test runs a stale build. */
-export const TENON = ["--import", join(ROOT, "node_modules/tsx/dist/loader.mjs"), join(ROOT, "src/cli/main.ts")];
+/** What ships, so `npm run build` comes first. */
+export const TENON = [join(ROOT, "dist/cli/main.js")];
 
 export interface TenonOptions {
   /** After `run --cloud simulated`; a later flag wins. */
