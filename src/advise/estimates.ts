@@ -1,7 +1,8 @@
 import { INSTANCE_TYPE_LABEL, ZONE_LABEL } from "../api/names.ts";
 import { LABELS } from "../cloud/aws/names.ts";
 import { requestsOf, withArrivals } from "../decide/disrupt/fork.ts";
-import { schedule } from "../decide/schedule.ts";
+import { solve } from "../decide/pack/solve.ts";
+import { serveWithoutVacantDomains } from "../decide/pack/vacant-domains.ts";
 import type { Node } from "../model/node.ts";
 import type { NodePool } from "../model/node-pool.ts";
 import type { Pod } from "../model/pod.ts";
@@ -58,7 +59,8 @@ const SEAT = readPod({
 function packed(snapshot: Snapshot, pods: readonly Pod[], nodePools: readonly NodePool[]): Omit<Packing, "pools"> {
   if (pods.length === 0) return { snapshot, left: [] };
   const before = { ...snapshot, nodePools, pending: pods };
-  const result = schedule(before, { pods, allowances: [], canReceive: (node) => !isControlPlane(node) });
+  const request = { pods, allowances: [], canReceive: (node: Node): boolean => !isControlPlane(node) };
+  const result = solve(before, request, { after: serveWithoutVacantDomains });
   return { snapshot: withArrivals(before, result), left: result.unschedulable.map(({ pod }) => pod) };
 }
 

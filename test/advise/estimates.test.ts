@@ -11,8 +11,10 @@ import {
   pod,
   pods,
   requirement,
+  spread,
   TYPE,
   times,
+  ZONE,
   ZONE_A,
   ZONE_B,
 } from "../support/objects.ts";
@@ -87,6 +89,12 @@ test.each([
 ])("the floor has a place for a pod with %s", (_, spec) => {
   const advice = adviceOn([deployment("app", 2, "1", spec)]);
   expect(advice.estimates.map(({ unplacedPods }) => unplacedPods)).toEqual([0, 0]);
+});
+
+test("a zone that only the new spot pool offers holds no spread back", () => {
+  const twoZones = nodePool({ requirements: [requirement(ZONE, "In", ZONE_A, ZONE_B)] });
+  const advice = adviceOn([twoZones, deployment("web", 5, "3", spread("web", ZONE))]);
+  expect(estimate(advice, "floor-and-node-pools").unplacedPods).toBe(0);
 });
 
 test("pods without a place are counted and named, not priced as free", () => {
