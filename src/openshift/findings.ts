@@ -2,7 +2,12 @@ import type { KubeObject } from "../api/core/meta.ts";
 import { EC2_NODE_CLASSES, type Ec2NodeClassObject, ec2NodeClassSchema } from "../api/ec2-node-class.ts";
 import { isKind } from "../api/kind.ts";
 import { NODE_POOLS, type NodePoolObject } from "../api/node-pool.ts";
-import { OPENSHIFT_NODE_CLASSES, type OpenshiftNodeClassObject } from "../api/openshift-node-class.ts";
+import {
+  OPENSHIFT_NODE_CLASSES,
+  type OpenshiftNodeClassObject,
+  type OpenshiftNodeClassSpec,
+} from "../api/openshift-node-class.ts";
+import { scaledQuantity } from "../api/quantity.ts";
 import { imageFamilyOf } from "../cloud/aws/family.ts";
 import { nodeClassProblems } from "../cloud/aws/problems.ts";
 import { type FieldProblem, InputError } from "../manifests/input-error.ts";
@@ -77,12 +82,7 @@ export function* classFindings({ metadata, spec }: OpenshiftNodeClassObject): It
     yield error({ path: path as FieldProblem["path"], message });
   }
   yield* nodeClassProblems(derived);
-  if (spec.kubelet && "registerWithTaints" in spec.kubelet) {
-    yield error({
-      path: ["spec", "kubelet", "registerWithTaints"],
-      message: "is not allowed: set taints in the NodePool",
-    });
-  }
+  yield* kubeletFindings(spec.kubelet ?? {});
   const disks = spec.blockDeviceMappings ?? [];
   const root = disks.find(({ rootVolume }) => rootVolume === "RootVolume") ?? disks[0];
   if (
@@ -97,5 +97,18 @@ export function* classFindings({ metadata, spec }: OpenshiftNodeClassObject): It
   }
   for (const key of Object.keys(spec.tags ?? {}).filter((each) => RESERVED_TAG.test(each))) {
     yield warning({ path: ["spec", "tags", key], message: "is reserved on ROSA." });
+  }
+}
+
+function* kubeletFindings(kubelet: NonNullable<OpenshiftNodeClassSpec["kubelet"]>): Iterable<Finding> {
+  const refuse = (path: string[], message: string): Finding => error({ path: ["spec", "kubelet", ...path], message });
+  if ("registerWithTaints" in kubelet)
+    yield refuse(["registerWithTaints"], "is not allowed: set taints in the NodePool");
+  const amountOf = (threshold: string): number => scaledQuantity(threshold.replace(/%$/, ""), 3) ?? Number.NaN;
+  for (const [signal, hard] of Object.entries(kubelet.evictionHard ?? {})) {
+    const soft = kubelet.evictionSoft?.[signal];
+    const comparable = typeof soft === "string" && soft.endsWith("%") === hard.endsWith("%");
+    if (comparable && amountOf(soft) < amountOf(hard))
+      yield refuse(["evictionSoft", signal], `cannot be below evictionHard's ${hard}`);
   }
 }

@@ -139,3 +139,28 @@ test("uninstalling keeps the finalizer while there are instances, and leaves mac
   expect(management.store.all(HOSTED_NODE_POOLS).map(({ metadata }) => metadata.name)).toEqual(["workers"]);
   expect([plane().metadata.finalizers, world.instances().length]).toEqual([["tenon.sh/nodes"], 2]);
 });
+
+test.each([1, 2, 3])(
+  "amid faults, an upgrade keeps the limit and the deletion leaks nothing: seed %i",
+  async (seed) => {
+    const faults = { errorRate: 0.05, lostReplyRate: 0.05, crashRate: 0.003, latencyMillis: 200, watchLagMillis: 2000 };
+    const options = { managed: [limitConfigMap(5), machinePool("workers", 1)], limitConfigMap: LIMIT };
+    const { world, management, plane, upgrade } = await hosted([poolOfClass("default"), solo(3)], {
+      ...options,
+      seed,
+      faults,
+      restartMillis: 5000,
+    });
+    await world.until(allRunning(world));
+    const old = new Set(world.instances().map(({ imageId }) => imageId));
+    await upgrade("4.23.0", "4.22.3");
+    await world.until(
+      () => !world.instances().some(({ imageId }) => old.has(imageId)) && allRunning(world)(),
+      90 * MINUTE,
+    );
+    await management.delete(HOSTED_CONTROL_PLANES, PLANE);
+    await world.until(() => !plane());
+    expect(world.instances()).toEqual([]);
+    expect(world.peakInstances).toBeLessThanOrEqual(4);
+  },
+);

@@ -57,6 +57,14 @@ describe("the rosa profile", () => {
     [[openshiftClass("a", { version: "4.22" })], /spec\.version/],
     [[openshiftClass("a", { monitring: "Basic" })], /monitring.*monitoring/s],
     [[openshiftClass("a", { kubelet: { registerWithTaints: [] } })], /registerWithTaints/],
+    [
+      [
+        openshiftClass("a", {
+          kubelet: { evictionHard: { "memory.available": "1Gi" }, evictionSoft: { "memory.available": "900Mi" } },
+        }),
+      ],
+      /below evictionHard/,
+    ],
     [[openshiftClass("default", { version: "4.22.0" })], /default.*another name/s],
   ])("refuses bad input %#", async (objects, message) => {
     await expect(planOf(objects)).rejects.toThrow(message);

@@ -13,8 +13,8 @@ import { CLUSTER, controlPlane, hostedCluster, PLANE, runHyperShift, versionStat
 const platform = { ...rosaPlatform(), ownsAllMachinePools: true };
 
 /** Tenon in hosted mode, with the world as its guest. `managed` goes to the management cluster. */
-export async function hosted(objects = [], { managed = [], behaviour, limitConfigMap, ...options } = {}) {
-  const world = await createWorld(objects, { platform, behaviour });
+export async function hosted(objects = [], { managed = [], behaviour, seed, limitConfigMap, ...options } = {}) {
+  const world = await createWorld(objects, { platform, behaviour, seed });
   const management = new MemoryApiServer(world.clock, { freeze: true });
   for (const object of [hostedCluster(), controlPlane(), ...managed]) management.apply(object);
   const state = { token: "first-token" };
