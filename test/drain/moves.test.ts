@@ -331,6 +331,7 @@ describe("drift", () => {
     expect(fewestReady).toBe(1);
     expect(world.evictions).toEqual([]);
     expect(world.get(DEPLOYMENTS, "solo").metadata.generation).toBe(generation + 1);
+    expect(world.logs.filter(({ message }) => message === "restarted a Deployment")).toHaveLength(1);
     expect(world.launched).toHaveLength(2);
   });
 });

@@ -118,6 +118,10 @@ describe("deleting a machine", () => {
     expect(await world.until(() => world.ready("db").length === 0)).toBe(8 * MINUTE);
     expect(world.pods("db")[0].metadata.deletionGracePeriodSeconds).toBe(120);
     expect(await world.until(isGone(world))).toBeLessThan(2 * MINUTE + 10 * SECOND);
+    expect(world.logs.filter(({ reason }) => reason === "Deleted")).toMatchObject([
+      { message: "draining a node", node: "a" },
+      { message: "deleted a pod", pod: "default/db-0" },
+    ]);
   });
 
   test("a pod whose deletion a webhook refuses holds up neither the other pods nor the deadline", async () => {

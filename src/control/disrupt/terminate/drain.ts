@@ -98,7 +98,7 @@ async function podsToDrain({ view, cluster, clock }: Context, nodeName: string):
 
 /** Gives the time at which to look at the pod again. */
 async function evict(context: Context, drain: Drain, pod: PodObject, request: DrainRequest): Promise<number> {
-  const { cluster, clock, events } = context;
+  const { cluster, clock, events, log } = context;
   const { name, namespace, uid = keyOf(pod.metadata) } = pod.metadata;
   const attempt = drain.attempts.get(uid) ?? { pod, refusals: 0, notBeforeMillis: 0 };
   const blocked = (why: string): void =>
@@ -117,6 +117,7 @@ async function evict(context: Context, drain: Drain, pod: PodObject, request: Dr
   try {
     await cluster.evict({ name, namespace, uid: pod.metadata.uid });
     events.record(pod, "Normal", "Evicted", `Evicted from node ${request.node.metadata.name}: ${request.reason}`);
+    log.debug({ pod: keyOf(pod.metadata), node: pod.spec.nodeName, reason: request.reason }, "evicted a pod");
   } catch (error) {
     // 404 and 409: it is gone, or another pod has its name.
     if (!hasStatus(error, 404, 409)) refusals = attempt.refusals + 1;
@@ -131,8 +132,8 @@ async function evict(context: Context, drain: Drain, pod: PodObject, request: Dr
 }
 
 /** Deletes the pod, past any budget or annotation, with the time that is left as its grace period. */
-async function force(context: Context, pod: PodObject, { deadlineMillis }: DrainRequest): Promise<number> {
-  const { cluster, clock, events } = context;
+async function force(context: Context, pod: PodObject, { deadlineMillis, reason }: DrainRequest): Promise<number> {
+  const { cluster, clock, events, log } = context;
   const { name, namespace, uid, deletionTimestamp, deletionGracePeriodSeconds } = pod.metadata;
   const gracePeriodSeconds = Math.max(1, Math.floor((deadlineMillis - clock.nowMillis()) / 1000));
   const endsInTime = (millisOf(deletionTimestamp) ?? Number.POSITIVE_INFINITY) <= deadlineMillis;
@@ -143,6 +144,7 @@ async function force(context: Context, pod: PodObject, { deadlineMillis }: Drain
     await cluster.delete(PODS, { name, namespace }, { uid, gracePeriodSeconds });
     const message = `Deleted with ${gracePeriodSeconds}s of grace: its node ends at ${timestampOf(deadlineMillis)}`;
     events.record(pod, "Normal", "Disrupted", message);
+    log.info({ pod: keyOf(pod.metadata), node: pod.spec.nodeName, reason, why: message }, "deleted a pod");
   } catch (error) {
     if (!hasStatus(error, 409)) throw error;
   }

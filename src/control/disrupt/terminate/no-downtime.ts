@@ -1,5 +1,5 @@
 import { DEPLOYMENTS } from "../../../api/core/kinds.ts";
-import { controllerOf, millisOf, timestampOf } from "../../../api/core/meta.ts";
+import { controllerOf, keyOf, millisOf, timestampOf } from "../../../api/core/meta.ts";
 import type { PodObject } from "../../../api/core/pod.ts";
 import type { WorkloadObject } from "../../../api/core/workload.ts";
 import { movesWithoutDowntime, NO_DOWNTIME_ANNOTATION } from "../../../decide/disrupt/protection.ts";
@@ -18,7 +18,7 @@ const ROLLOUT_MILLIS = 10 * 60_000;
  * pod is left to that rollout; afterwards it is evicted like any other.
  */
 export async function restartInsteadOfEvicting(context: Context, pod: PodObject): Promise<number> {
-  const { view, clock, events } = context;
+  const { view, clock, events, log } = context;
   const deployment = deploymentOf(context, pod);
   // A snapshot for every evicted pod would be dear in a large cluster.
   const optsIn = [pod, deployment].some((each) => each?.metadata.annotations?.[NO_DOWNTIME_ANNOTATION]);
@@ -38,6 +38,8 @@ export async function restartInsteadOfEvicting(context: Context, pod: PodObject)
     if (!restarted) return 0;
     const message = `Restarted, to move pod ${pod.metadata.name} off node ${pod.spec.nodeName} without downtime`;
     events.record(deployment, "Normal", "RestartedForDrain", message);
+    if (isCurrent(deployment))
+      log.info({ deployment: keyOf(deployment.metadata), why: message }, "restarted a Deployment");
     const startedAt = millisOf(restartedAt(restarted)) ?? 0;
     return startedAt > clock.nowMillis() + ROLLOUT_MILLIS ? 0 : startedAt + ROLLOUT_MILLIS;
   } catch (error) {

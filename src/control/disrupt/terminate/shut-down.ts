@@ -69,13 +69,15 @@ async function vacate(
   node: NodeObject,
   progress: Progress,
 ): Promise<number | undefined> {
-  const { clock, events } = context;
+  const { clock, events, log } = context;
+  const reason = conditionOf(claim?.status?.conditions, "DisruptionReason")?.reason ?? "Deleted";
   await cordon(context, node);
+  if (progress.taintedAtMillis === undefined)
+    log.info({ node: node.metadata.name, nodeClaim: claim?.metadata.name, reason }, "draining a node");
   progress.taintedAtMillis ??= clock.nowMillis();
   const settledAt = progress.taintedAtMillis + SHORTEST_DRAIN_MILLIS;
   const settled = clock.nowMillis() >= settledAt;
   const deadlineMillis = deadlineMillisOf(claim);
-  const reason = conditionOf(claim?.status?.conditions, "DisruptionReason")?.reason ?? "Deleted";
 
   const unhurried = reason !== INTERRUPTED && isTrue(node.status?.conditions, "Ready");
   const { podsLeft, nextMillis } = await drainPass(context, progress, { node, deadlineMillis, reason, unhurried });
