@@ -48,7 +48,8 @@ export async function runController(options: ControllerOptions): Promise<void> {
     if (signal.aborted) return;
     const ports = { cluster, cloud, platform, settings, clock, log, metrics, random, cloudQuietUntil, signal };
     const store = createSnapshotStore({ platform, settings, pending: "Unschedulable" });
-    const view = createView(ports, store, SNAPSHOT_KINDS);
+    const view = await createView(ports, store, SNAPSHOT_KINDS);
+    if (signal.aborted) return;
     const events = dryRun ? { record: () => undefined } : createEvents(ports);
     const limits = await createGate(
       { ...ports, view, events },

@@ -6,6 +6,7 @@ import type { Cache } from "../kube/cluster.ts";
 import type { SoldOut } from "../model/offering.ts";
 import type { SnapshotStore } from "../snapshot/store.ts";
 import type { Context, Setup, View } from "./context.ts";
+import { follow } from "./follow.ts";
 
 export const SOLD_OUT_MILLIS = 3 * 60_000;
 
@@ -13,10 +14,14 @@ export const SOLD_OUT_MILLIS = 3 * 60_000;
 const SETUP_LASTS_MILLIS = 1000;
 const NOT_IN_SETUP: readonly Kind[] = [PODS, NODES, NODE_CLAIMS, CSI_NODES];
 
-type Dependencies = Pick<Context, "cluster" | "clock" | "signal">;
+type Dependencies = Pick<Context, "cluster" | "clock" | "log" | "signal">;
 
 /** Feeds the store from the caches of these kinds until the abort. Its listeners hear of a change before any loop's. */
-export function createView(dependencies: Dependencies, store: SnapshotStore, kinds: readonly Kind[]): View {
+export async function createView(
+  dependencies: Dependencies,
+  store: SnapshotStore,
+  kinds: readonly Kind[],
+): Promise<View> {
   const { cluster, clock, signal } = dependencies;
   const listeners: (() => void)[] = [];
   const changed = (): void => {
@@ -35,14 +40,11 @@ export function createView(dependencies: Dependencies, store: SnapshotStore, kin
   };
   const nodes = indexBy(cluster.cache(NODES), (node) => node.spec?.providerID, signal);
   const claims = indexBy(cluster.cache(NODE_CLAIMS), (claim) => claim.status?.providerID, signal);
-  for (const kind of kinds) {
-    const stop = cluster.cache(kind).listen((after, before) => {
-      if (!(after ? store.put(after) : before && store.delete(before))) return;
-      if (!NOT_IN_SETUP.includes(kind)) recent = undefined;
-      changed();
-    });
-    signal.addEventListener("abort", stop, { once: true });
-  }
+  await follow(dependencies, kinds, (kind, after, before) => {
+    if (!(after ? store.put(after) : before && store.delete(before))) return;
+    if (!NOT_IN_SETUP.includes(kind)) recent = undefined;
+    changed();
+  });
   const announcing: SnapshotStore = {
     put: (object) => store.put(object),
     delete: (object) => store.delete(object),

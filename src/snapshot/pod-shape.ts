@@ -34,7 +34,7 @@ export function readShape(
     ),
     nodeTerms: nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms.map(nodeTermOf),
     preferredNodeTerms: preferredNodes.map(({ weight, preference }) => ({ weight, term: nodeTermOf(preference) })),
-    tolerations: (spec.tolerations ?? []).filter(({ key }) => key !== STEERING_TAINT),
+    tolerations: ownTolerations(spec),
     hostPorts: hostPortsOf(spec),
     spreads: (spec.topologySpreadConstraints ?? []).map((constraint) => spreadOf(constraint, self)),
     affinity: requiredTerms(podAffinity, self),
@@ -44,6 +44,10 @@ export function readShape(
     platformRequirements,
     priority: spec.priority ?? 0,
   });
+}
+
+export function ownTolerations({ tolerations }: PodSpec): PodShape["tolerations"] {
+  return (tolerations ?? []).filter(({ key }) => key !== STEERING_TAINT);
 }
 
 function hostPortsOf(spec: PodSpec): HostPort[] {

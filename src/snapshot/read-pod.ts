@@ -1,10 +1,11 @@
-import { controllerOf, isTrue, millisOf } from "../api/core/meta.ts";
-import type { PodObject } from "../api/core/pod.ts";
+import { conditionOf, controllerOf, isTrue, millisOf } from "../api/core/meta.ts";
+import type { PodObject, PodSpec } from "../api/core/pod.ts";
 import type { Obstacle, Pod, PodShape } from "../model/pod.ts";
 import type { Labels } from "../model/requirements.ts";
 import { interner } from "./intern.ts";
+import { Derived } from "./memo.ts";
 import type { Platform } from "./platform.ts";
-import { readShape } from "./pod-shape.ts";
+import { ownTolerations, readShape } from "./pod-shape.ts";
 
 const NONE: Labels = {};
 const NO_VOLUMES: Pod["volumes"] = [];
@@ -12,8 +13,9 @@ const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
 const USEFUL_ANNOTATION = /^(karpenter\.sh|tenon\.sh|cluster-autoscaler\.kubernetes\.io|controller\.kubernetes\.io)\//;
 
 const internLabels = interner<Labels>();
-/** The replicas of a workload in a file share their template's spec. */
-const lastShapes = new WeakMap<object, { namespace: string; labels: Labels; platform: unknown; shape: PodShape }>();
+const internedLabels = new WeakMap<Labels, Labels>();
+/** By a pod's list of containers, which the replicas of a workload share, in a file and in a cache alike. */
+const shapes = new Derived<PodShape>();
 
 export function isFinished({ status }: PodObject): boolean {
   return status?.phase === "Succeeded" || status?.phase === "Failed";
@@ -63,11 +65,15 @@ export function readPod(object: PodObject, platform?: Pick<Platform, "podRequire
 
 export function usefulAnnotations(annotations: Labels | undefined): Labels {
   if (!annotations) return NONE;
-  return shared(Object.fromEntries(Object.entries(annotations).filter(([key]) => USEFUL_ANNOTATION.test(key))));
+  const useful = Object.entries(annotations).filter(([key]) => USEFUL_ANNOTATION.test(key));
+  return useful.length === 0 ? NONE : shared(Object.fromEntries(useful));
 }
 
 function shared(labels: Labels | undefined): Labels {
-  return labels ? internLabels(JSON.stringify(labels), () => labels) : NONE;
+  if (!labels) return NONE;
+  const interned = internedLabels.get(labels) ?? internLabels(JSON.stringify(labels), () => labels);
+  internedLabels.set(labels, interned);
+  return interned;
 }
 
 function shapeOf(
@@ -76,12 +82,24 @@ function shapeOf(
   labels: Labels,
   platform: Pick<Platform, "podRequirements"> | undefined,
 ): PodShape {
-  const cacheable = !object.spec.nodeName;
-  const last = cacheable ? lastShapes.get(object.spec) : undefined;
-  if (last?.namespace === namespace && last.labels === labels && last.platform === platform) return last.shape;
-  const shape = readShape(object, { namespace, labels }, platform?.podRequirements(namespace, labels) ?? []);
-  if (cacheable) lastShapes.set(object.spec, { namespace, labels, platform, shape });
-  return shape;
+  const { spec, status } = object;
+  const resize = conditionOf(status?.conditions, "PodResizePending")?.reason;
+  const inputs: unknown[] = [
+    namespace,
+    labels,
+    platform,
+    resize,
+    status?.containerStatuses,
+    status?.initContainerStatuses,
+  ];
+  // Every part of the spec, but for those that are known to differ between replicas and to have no bearing.
+  for (const field in spec) {
+    if (field === "tolerations") inputs.push(JSON.stringify(ownTolerations(spec)));
+    else if (field !== "nodeName" && field !== "volumes") inputs.push(field, spec[field as keyof PodSpec]);
+  }
+  return shapes.of(spec.containers, inputs, () =>
+    readShape(object, { namespace, labels }, platform?.podRequirements(namespace, labels) ?? []),
+  );
 }
 
 function roleOf({ metadata }: PodObject, ownerKind: string | undefined): Pod["role"] {
