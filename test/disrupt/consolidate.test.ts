@@ -7,6 +7,12 @@ import { ago, busy, disruptionOf, full, HOUR, keptOf, pool, typesOf, victimsOf }
 
 const settled = (objects, options) => settle(snapshotOf(objects, options));
 
+test("a node that one move fills is not removed by another", () => {
+  const disruption = disruptionOf([pool(), ...busy("n0", "m5.xlarge", "1"), ...busy("n1", "m5.xlarge", "1")]);
+  expect(disruption.moves).toMatchObject([{ victims: ["n1"], launches: [], placements: [{ node: "n0" }] }]);
+  expect(keptOf(disruption, "n0").reason).toBe("ExpectedPods");
+});
+
 test("many wasteful nodes become few, each pod moved once, one node at a time", () => {
   const nodes = times(8, (index) => busy(`n${index}`, "m5.large", "950m"));
   const plan = settled([

@@ -112,6 +112,9 @@ test("no step breaks a budget or a limit, or touches what it may not", () => {
           own.map(({ name }) => name).sort(),
         );
         expect(victims.flatMap(({ pods }) => pods).filter(({ name }) => /pinned|guarded/.test(name))).toEqual([]);
+        const leaving = decision.disruption.moves.flatMap((move) => [...move.victims, ...move.laterVictims]);
+        const placements = decision.disruption.moves.flatMap((move) => move.placements);
+        expect(placements.filter(({ node }) => leaving.includes(node))).toEqual([]);
         const all = [decision.provisioning, ...decision.disruption.moves];
         const added = all.reduce(
           (sum, { launches, order }) => sum + launches.length - Number(order === "DrainFirst"),

@@ -1,6 +1,6 @@
 import type { Node } from "../../model/node.ts";
 import { floorOf, gapsOn, podsBeyond, sharesOfFloor } from "./appraise.ts";
-import { consolidatableAtMillis, poolOf } from "./eligibility.ts";
+import { arrivalHold, consolidatableAtMillis, poolOf } from "./eligibility.ts";
 import { counted, type Hold, perMonth } from "./hold.ts";
 import { type Candidate, namesOf, nodesOf, type Pass } from "./pass.ts";
 import { podsToMove, restartWeightOf, sumOf } from "./pods.ts";
@@ -87,6 +87,12 @@ function consolidateSingly(pass: Pass, shunned: ReadonlySet<string>): void {
   const gaps = candidates.length > 0 ? gapsOn(pass.view.nodes.filter(isHome)) : [];
   const hopeful = candidates.flatMap((candidate) => {
     const { node } = candidate;
+    // A repack of this pass may be filling it.
+    const filling = arrivalHold(node);
+    if (filling) {
+      pass.keep(node, filling);
+      return [];
+    }
     const cost = costOfNodes(settings, [node]);
     const most = cost - requiredSaving(pass.actual, [node]);
     const beyond = podsBeyond(gaps, [node]);
