@@ -18,7 +18,7 @@ import { createSnapshotStore } from "../src/snapshot/create-store.ts";
 
 const SHARED = new URL("../../shared/bench/", import.meta.url);
 const MOST_OVER_BOUND = 0.06;
-const DEFAULT_RUNS = ["2000", "2000:2", "2000:3", "20000"];
+const DEFAULT_RUNS = ["2000", "2000:2", "2000:3", "2000:4", "2000:5", "2000:6", "20000"];
 
 interface Item extends KubeObject {
   readonly spec?: { readonly nodeName?: string };

@@ -52,6 +52,12 @@ export function sharesOfFloor(snapshot: Snapshot, nodes: readonly Node[], most: 
   return nodes.map((node) => worthOf(demandOn(markets, node), (market, each) => market.floor(each, rates.get(market))));
 }
 
+/** The least that new nodes for all the pods of these nodes could cost, none dearer than `most`. */
+export function jointFloorOf(snapshot: Snapshot, nodes: readonly Node[], most: number): number {
+  const demand = totalDemand(marketsOf(snapshot), nodes);
+  return worthOf(demand, (market, each) => market.floor(each, market.ratesFor(each, most)));
+}
+
 /** The least that new nodes for the pods could cost, none dearer than `most`. */
 export function floorOf(snapshot: Snapshot, pods: readonly Pod[], most: number): number {
   const markets = marketsOf(snapshot);

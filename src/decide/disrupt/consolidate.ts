@@ -2,11 +2,12 @@ import type { Node } from "../../model/node.ts";
 import { floorOf, gapsOn, podsBeyond, sharesOfFloor } from "./appraise.ts";
 import { arrivalHold, consolidatableAtMillis, poolOf } from "./eligibility.ts";
 import { counted, type Hold, perMonth } from "./hold.ts";
+import { withPartners } from "./partners.ts";
 import { type Candidate, namesOf, nodesOf, type Pass } from "./pass.ts";
 import { podsToMove, restartWeightOf, sumOf } from "./pods.ts";
 import { quoteFor } from "./quote.ts";
 import { costOfNodes, isHome, OUT_OF_WORK, rehome } from "./rehome.ts";
-import { type Repack, repackNext } from "./repack.ts";
+import { type Repack, repackNext, repackWhole } from "./repack.ts";
 import { judge, noSavingHold, requiredSaving, YOUTH_MILLIS } from "./worthwhile.ts";
 
 /** Real packing ends about this far above the floor. */
@@ -66,6 +67,18 @@ function repackAll(pass: Pass, all: readonly Candidate[], shunned: ReadonlySet<s
     const done = new Set(repack?.batch ?? tried);
     queue = queue.filter((each) => !done.has(each));
   }
+}
+
+/** The last resort, on a cluster that is otherwise still. */
+function repackWithPartners(pass: Pass, queue: readonly Candidate[], free: ReadonlySet<Candidate>): void {
+  if (queue.length === 0 || !pass.hasWorkLeft) return;
+  const mayGo = (each: Candidate): boolean => free.has(each) && pass.budget(each.pool, "Underutilized").nodes > 0;
+  const shunned = new Set(namesOf(queue));
+  const others = [...free].filter((each) => !shunned.has(each.node.name) && mayGo(each));
+  const batch = withPartners(pass, queue.filter(mayGo), others);
+  const isHome = (node: Node): boolean => !shunned.has(node.name) && isSettledHome(pass, node);
+  const repack = batch.length > 0 && repackWhole(pass, batch, isHome);
+  if (repack) accept(pass, repack);
 }
 
 function examine(pass: Pass, candidate: Candidate, isHome: (node: Node) => boolean): Hold | undefined {
@@ -137,6 +150,7 @@ export function consolidate(pass: Pass): readonly string[] {
     queue.filter((candidate) => free.has(candidate)),
     shunned,
   );
+  if (pass.moves.length === before && pass.records.length === 0) repackWithPartners(pass, queue, free);
   // While wasteful nodes are being repacked, pods that were moved onto one would move twice.
   const repacking =
     pass.moves.length > before ||

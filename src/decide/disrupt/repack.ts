@@ -117,3 +117,13 @@ export function repackNext(
   }
   return { tried };
 }
+
+/** A move for all of these nodes, or none. */
+export function repackWhole(
+  pass: Pass,
+  batch: readonly Candidate[],
+  isHome: (node: Node) => boolean,
+): Repack | undefined {
+  const outcome = solve(pass, batch, isHome);
+  return outcome instanceof Set ? undefined : outcome;
+}
