@@ -7,7 +7,9 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { setTimeout } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
+import { build } from "esbuild";
 import { NODES, PODS } from "../src/api/core/kinds.ts";
 import { timestampOf } from "../src/api/core/meta.ts";
 import { systemClock } from "../src/runtime/clock.ts";
@@ -27,6 +29,7 @@ const { values: flags } = parseArgs({
   },
 });
 const NODE_COUNT = Number(flags.nodes);
+const CONTROLLER = fileURLToPath(new URL("../.cache/bench/controller.js", import.meta.url));
 const MIB = 2 ** 20;
 const SCRAPE_SECONDS = 30;
 /** In the hour, two pods in five are replaced, and each node reports its status every five minutes. */
@@ -40,8 +43,8 @@ function report(what: string, value: string, met?: boolean): void {
 
 function startController(kubeconfig: string): { child: ChildProcess; synced: Promise<void>; problems: string[] } {
   const profiling = flags.profile ? ["--cpu-prof", `--cpu-prof-dir=${flags.profile}`] : [];
-  const child = fork(new URL("scale/controller.ts", import.meta.url), [kubeconfig], {
-    execArgv: [...process.execArgv, "--expose-gc", ...profiling],
+  const child = fork(CONTROLLER, [kubeconfig], {
+    execArgv: ["--expose-gc", ...profiling],
     stdio: ["ignore", "pipe", "inherit", "ipc"],
   });
   const problems: string[] = [];
@@ -159,6 +162,12 @@ async function measure(api: MemoryApiServer, served: Served, kubeconfig: string)
   }
 }
 
+// Built as the command is, since a TypeScript loader would add its own time and memory.
+await build({
+  entryPoints: [fileURLToPath(new URL("scale/controller.ts", import.meta.url))],
+  outfile: CONTROLLER,
+  ...{ bundle: true, format: "esm", platform: "node", packages: "external" },
+});
 const api = new MemoryApiServer(systemClock, { freeze: false });
 for (const object of fullCluster(NODE_COUNT)) api.apply(object);
 const served = await serveOverHttp(api);
