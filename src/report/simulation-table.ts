@@ -159,6 +159,9 @@ export function cautionsOf(setups: readonly SimulationResult[]): string[] {
           `${title}: ${plural(more.length + 1, "pod")} had no place at the end, so its cost buys less. ${whyPending(stuck)}`,
         ]
       : []),
+    ...(!stuck && summary.podsNeverPlaced > 0
+      ? [`${title}: ${plural(summary.podsNeverPlaced, "pod")} waited until no longer wanted, so its cost buys less.`]
+      : []),
     ...(summary.launchesOverLimit > 0
       ? [`${title}: ${summary.launchesOverLimit} of its launches went over the limit.`]
       : []),

@@ -60,10 +60,11 @@ describe("under Tenon", () => {
     const small = {
       apiVersion: "karpenter.hypershift.openshift.io/v1",
       kind: "OpenshiftEC2NodeClass",
-      metadata: { name: "default" },
+      metadata: { name: "small" },
       spec: { kubelet: { maxPods: 2 } },
     };
-    const objects = [small, nodePool({ capacityTypes: null }), deployment("web", 6, "100m")];
+    const template = { nodeClassRef: { group: "karpenter.k8s.aws", kind: "EC2NodeClass", name: "small" } };
+    const objects = [small, nodePool({ capacityTypes: null, template }), deployment("web", 6, "100m")];
     const { stdout, stderr } = tenon(
       ["simulate", "-", "--profile", "rosa", "--duration", "10m", "-o", "json"],
       objects,
@@ -76,6 +77,7 @@ describe("under Tenon", () => {
     const dump = [node("a", "m5.xlarge"), pods("web", 1, "3", { nodeName: "a" })];
     const result = await run({ duration: "1h", events: [{ at: "10m", upgrade: true }] }, [pool(), dump]);
     expect(removals(result)).toMatchObject([{ node: "a", reason: "Drifted" }]);
+    expect(removals(result)[0].message).toContain(`replaced by ${result.nodes[0].name}.`);
     expect(result.workloads).toMatchObject([{ workload: "default/web", evictions: 1 }]);
     expect(result.nodes).toMatchObject([{ pods: [{ workload: "default/web" }] }]);
   });
@@ -156,6 +158,13 @@ describe("compare", () => {
     expect(results["cluster-autoscaler"].summary.cost).toBeLessThan(5.2 * M5_XLARGE);
     expect(results["floor-and-node-pools"].nodes.map((each) => each.pool)).toContain("MachinePool/floor");
     expect(comparisonTable(comparison, LAYOUT)).toContain("5 × m5.xlarge, on-demand, in 3 zones");
+  });
+
+  test("warns of pods that never ran, also if none is left at the end", async () => {
+    const spec = { duration: "20m", events: [scale("1m", 3), scale("10m", 1)] };
+    const scenario = await scenarioOf(spec, [pool(), clusterLimit(1), deployment("web", 1, "3")]);
+    const comparison = await compare(scenario, RUN, ["cluster-autoscaler"]);
+    expect(comparisonTable(comparison, LAYOUT)).toContain("2 pods waited until no longer wanted");
   });
 
   test("gives the baselines spot and suitable types where the NodePools have them", async () => {

@@ -115,7 +115,9 @@ function meterInstances({ api: { store }, cloud }: SimulatedCluster, meter: Mete
       action: "Remove",
       node,
       reason: why?.reason ?? "Deleted",
-      message: why?.message ?? "Its NodeClaim was deleted.",
+      // The log knows machines by their Nodes' names, and the controller by their NodeClaims'.
+      message:
+        why?.message?.replace(/[\w.-]+\w/g, (word) => nodeNames.get(word) ?? word) ?? "Its NodeClaim was deleted.",
     });
   });
 }
