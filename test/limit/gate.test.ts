@@ -234,3 +234,18 @@ test("a slot that the cloud cannot tell about does not keep the others from bein
   await world.advance(5 * MINUTE);
   expect(world.ready()).toHaveLength(1);
 });
+
+test("a Node whose launch was never recorded costs no other NodeClaim its slot", async () => {
+  let first;
+  const inject = ({ method, name }) => {
+    if (method !== "launch") return undefined;
+    first ??= name;
+    return name === first ? "LostReply" : "Error";
+  };
+  const { world, tenon } = await started([clusterLimit(3), exclusive(3)], { faults: { inject } });
+  await world.until(() => world.nodes().length === 1);
+  tenon.setFaults();
+  tenon.restart();
+  await world.until(() => world.ready().length === 3, MINUTE);
+  expect([world.events("NotAdmitted"), world.launched.length]).toEqual([[], 3]);
+});

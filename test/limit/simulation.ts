@@ -34,9 +34,10 @@ export async function simulateLimit(seed) {
     latencyMillis: 300,
     watchLagMillis: upTo(6) * SECOND,
     watchBreakRate: 0.01,
-    inject: judge.noteCall,
   };
-  const processes = times(2, () => world.start(elected, { faults, restartMillis: 2 * SECOND }));
+  const processes = times(2, () =>
+    world.start((given) => elected(judge.overhearing(given)), { faults, restartMillis: 2 * SECOND }),
+  );
 
   const foreign = [];
   const happenings = [
@@ -54,7 +55,7 @@ export async function simulateLimit(seed) {
     await pick(random, happenings)();
   }
 
-  for (const each of processes) each.setFaults({ inject: judge.noteCall });
+  for (const each of processes) each.setFaults();
   const room = maxNodes - limit.spec.replacementSlots - foreign.length;
   await world.scale("solo", 2 * maxNodes);
   const served = await world.until(() => world.ready().length >= room, 60 * MINUTE).catch((error) => error);
@@ -91,10 +92,19 @@ function judgeOf(world, maxNodes) {
     if (!started.has(id)) check("launch", instance.claimName);
     started.add(id);
   });
-  const noteCall = ({ method, name }) => {
-    const key = `${method} ${name}`;
-    // A create is repeated on the strength of its first decision; a launch asks the gate each time.
-    if (method === "launch" || (method === "create" && !askedAt.has(key))) askedAt.set(key, world.clock.nowMillis());
+  // Timed as the controller calls, not as the call leaves: a process that stalls in between can check nothing more.
+  const overhearing = ({ api, cloud, ...given }) => {
+    const create = (kind, object) => {
+      // A create is repeated on the strength of its first decision; a launch asks the gate each time.
+      const key = `create ${object.metadata.name}`;
+      if (!askedAt.has(key)) askedAt.set(key, world.clock.nowMillis());
+      return api.create(kind, object);
+    };
+    const launch = (request) => {
+      askedAt.set(`launch ${request.claim.metadata.name}`, world.clock.nowMillis());
+      return cloud.launch(request);
+    };
+    return { ...given, api: { ...api, create }, cloud: { ...cloud, launch } };
   };
-  return { breaches, noteCall };
+  return { breaches, overhearing };
 }

@@ -30,6 +30,7 @@ export interface Gate {
   /**
    * Asked before each call to `Cloud.launch`. True where the NodeClaim holds a slot or there is one to give it, as for
    * one that a person or a former leader made. Where it is false, launch nothing and delete the NodeClaim.
+   * Rejects where it cannot tell yet.
    */
   admit(claim: NodeClaimObject): Promise<boolean>;
   /** Says that a NodeClaim's instance is known to be gone, or never started. Call it before the finalizer goes. */

@@ -60,7 +60,11 @@ export class SlotGate implements Gate {
     if (this.#book.get(name) ? request().length > 0 : (await this.#take(request)).has(name)) return true;
     // After a lost reply the instance runs already, and its Node is what makes the count one too many.
     await this.#book.listInstances();
-    return this.#book.hasInstance(name);
+    if (this.#book.hasInstance(name)) return true;
+    const claims = [...this.#context.cluster.cache(NODE_CLAIMS).all()];
+    const twice = claims.find(({ metadata, status }) => !status?.providerID && this.#book.hasInstance(metadata.name));
+    if (twice) throw new Error(`NodeClaim ${twice.metadata.name} may count twice until its launch is recorded`);
+    return false;
   }
 
   ended(claimName: string): void {
