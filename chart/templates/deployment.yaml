@@ -74,7 +74,7 @@ spec:
           labelSelector:
             matchLabels: {{- include "tenon.selector" . | nindent 14 }}
       volumes: {{ concat (include "tenon.hosted.volumes" . | fromYamlArray) .Values.extraVolumes | default list | toJson }}
-      {{- include "tenon.hosted.minter" . | nindent 6 }}
+      {{- with include "tenon.hosted.minter" . }}{{ nindent 6 . }}{{ end }}
       containers:
         - name: tenon
           {{- include "tenon.container" . | nindent 10 }}
