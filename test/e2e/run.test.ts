@@ -1,10 +1,11 @@
 import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { CONFIG_MAPS, LEASES, NODES, PODS } from "../../src/api/core/kinds.ts";
+import { LEASES, PODS } from "../../src/api/core/kinds.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { listAll } from "../../src/kube/list.ts";
 import { apart, deployment, nodeClass, nodePool } from "../support/objects.ts";
+import { nothingIsSpare } from "./fleet.ts";
 import { startControlPlane } from "./support/control-plane.ts";
 import { eventually } from "./support/processes.ts";
 import { describeWithControlPlane } from "./support/programs.ts";
@@ -103,19 +104,7 @@ describeWithControlPlane("tenon run, with two replicas", () => {
     await plane.stopApiServer();
     await plane.startApiServer();
     await running(35);
-    await eventually(
-      "each NodeClaim has one instance and one Node, and none is spare",
-      async () => {
-        const instances = await all(CONFIG_MAPS, { labelSelector: "tenon.sh/simulated-instance=live" });
-        const [claims, nodes, pods] = [await all(NODE_CLAIMS), await all(NODES), await all(PODS)];
-        const ids = claims.map(({ status }) => status.providerID).sort();
-        expect(instances.map(({ data }) => JSON.parse(data.machine).instance.providerId).sort()).toEqual(ids);
-        expect(nodes.map(({ spec }) => spec.providerID).sort()).toEqual(ids);
-        expect(new Set(pods.map(({ spec }) => spec.nodeName)).size).toBe(nodes.length);
-        return true;
-      },
-      { seconds: 240, needs: [leader] },
-    );
+    await nothingIsSpare(plane, leader);
   });
 
   test("all that was logged is JSON, without user data or the token", async () => {
