@@ -158,6 +158,8 @@ export async function serveOverHttp(api: ApiServer): Promise<Served> {
       response.writeHead(status).end(JSON.stringify({ reason, message }));
     }
   });
+  // As kube-apiserver. Node.js closes an idle connection after 5 s.
+  server.keepAliveTimeout = 90_000;
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
