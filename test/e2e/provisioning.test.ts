@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { EVENTS } from "../../src/api/core/kinds.ts";
@@ -8,14 +8,15 @@ import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { NODE_OVERLAYS } from "../../src/api/node-overlay.ts";
 import { NODE_POOLS } from "../../src/api/node-pool.ts";
 import { deployment, requirement } from "../support/objects.ts";
-import { all, fleetOf, planned, settled, unschedulable } from "./fleet.ts";
+import { all, fleetOf, nothingIsSpare, planned, settled, unschedulable } from "./fleet.ts";
 import { generalPool, services } from "./services.ts";
 import { startControlPlane } from "./support/control-plane.ts";
-import { eventually, ROOT } from "./support/processes.ts";
+import { eventually, ROOT, runProgram } from "./support/processes.ts";
 import { describeWithControlPlane } from "./support/programs.ts";
 import { forbiddenRequests, installChart, installTenon, startTenon } from "./support/tenon.ts";
 
 const UPSTREAM_CRDS = join(ROOT, "../shared/data/crds");
+const WORKLOADS = join(ROOT, "../shared/bench/workloads.mjs");
 /** A killed leader's Lease would hold up the next for 15 s. */
 const args = ["--disable-leader-election"];
 
@@ -51,6 +52,19 @@ describeWithControlPlane("provisioning", () => {
       "the pool counts its nodes",
       async () => (await all(plane, NODE_POOLS))[0].status.nodes === plan.nodes,
     );
+    expect(forbiddenRequests(plane)).toEqual([]);
+  });
+
+  test("the benchmark's 200 pods, applied to a running Tenon that is killed midway, all run", async ({ skip }) => {
+    skip(!existsSync(WORKLOADS), `needs ${WORKLOADS}`);
+    const doomed = await startTenon(plane, { args });
+    const applied = plane.apply(await runProgram(process.execPath, [realpathSync(WORKLOADS), "services", "200"]));
+    const isLaunching = async () => (await all(plane, NODE_CLAIMS)).length > 0;
+    await eventually("launches have begun", isLaunching, { everyMillis: 10, needs: [doomed] });
+    await Promise.all([doomed.stop(), applied]);
+    const tenon = await startTenon(plane, { args });
+    await settled(plane, 200, tenon);
+    await nothingIsSpare(plane, tenon);
     expect(forbiddenRequests(plane)).toEqual([]);
   });
 

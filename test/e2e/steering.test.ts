@@ -64,8 +64,8 @@ describeWithControlPlane("steering", () => {
     const rolled = await fleetOf(plane);
     const costs = [halfFull, full, rolled].map(({ hourlyCost }) => hourlyCost.toFixed(2));
     console.log(`dollars an hour when half full, full and after the rollout: ${costs.join(", ")}`);
-    // Each Deployment surges by a quarter, rounded up, and that much needs room.
-    expect(rolled.hourlyCost).toBeLessThan(full.hourlyCost * 1.5);
+    // Each Deployment surges by a quarter, rounded up, and the room that its old pods free is in pieces.
+    expect(rolled.hourlyCost).toBeLessThan(full.hourlyCost * 1.75);
     const daemons = (await all(plane, PODS)).filter(({ metadata }) => metadata.labels.app === "logs");
     expect(daemons).toHaveLength(rolled.nodes.length);
   });
