@@ -90,3 +90,10 @@ test("an option settles what the file leaves open", () => {
   const text = dated("01/02/2026", "02/02/2026", "02/02/2026", "02/02/2026");
   expect(read(text, { dateOrder: "day-first" })[0]).toBe("0 86400 1500m 2Gi");
 });
+
+test.each([{ metadata: { labels: { team: "ml" } } }, { spec: { nodeSelector: { team: "ml" } } }])(
+  "a template needs no container: %j",
+  (template) => {
+    expect(read(`${HEADER}\na,0,3600,1.5,2048`, { template })).toEqual([EXPECTED[0]]);
+  },
+);

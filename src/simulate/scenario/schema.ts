@@ -2,7 +2,7 @@ import { z } from "zod";
 import { durationMillis } from "../../api/duration.ts";
 import { labelKey, labelValue, nonEmptyString } from "../../api/schema/fields.ts";
 import { TAINT_EFFECTS } from "../../manifests/check/common.ts";
-import { podTemplate } from "../../manifests/check/pod.ts";
+import { podSpec, podTemplate } from "../../manifests/check/pod.ts";
 import { CellError, readDate } from "./cells.ts";
 
 export const SCENARIO_API_VERSION = "tenon.sh/v1alpha1";
@@ -50,6 +50,11 @@ const curve = z.strictObject({
 const job = z.strictObject({ workload: nonEmptyString, schedule: nonEmptyString.optional(), runsFor: longSpan });
 
 const column = nonEmptyString;
+/** A trace's columns fill in the first container, so a template need not have one. */
+function withContainer(spec: unknown = {}): unknown {
+  return spec && typeof spec === "object" && !Array.isArray(spec) ? { containers: [{ name: "main" }], ...spec } : spec;
+}
+
 const trace = z.strictObject({
   file: nonEmptyString,
   columns: z.strictObject({
@@ -72,7 +77,7 @@ const trace = z.strictObject({
   decimalMark: z.enum([".", ","]).optional(),
   dateOrder: z.enum(["day-first", "month-first"]).optional(),
   namespace: dnsLabel.default("default"),
-  template: podTemplate.optional(),
+  template: podTemplate.extend({ spec: z.preprocess(withContainer, podSpec) }).optional(),
 });
 
 const actions = {
