@@ -53,7 +53,12 @@ const SUITES: Readonly<Record<string, Suite>> = {
   trace: {
     about: "replaying a production trace under every set-up",
     byDefault: true,
-    run: async () => (await import("./simulate.ts")).benchTrace(),
+    run: async () => (await import("./simulate.ts")).benchTrace(false),
+  },
+  "trace-evicting": {
+    about: "the same, where consolidation may move its pods",
+    byDefault: false,
+    run: async () => (await import("./simulate.ts")).benchTrace(true),
   },
   scale: {
     about: "the controller against 5,000 nodes and 100,000 pods, served over HTTP",
@@ -76,7 +81,7 @@ const given = process.argv.slice(2);
 if (given.some((name) => !Object.hasOwn(SUITES, name))) {
   console.error("usage: npm run bench [-- SUITE...]");
   for (const [name, { about, byDefault }] of Object.entries(SUITES)) {
-    console.error(`  ${name.padEnd(15)}${about}${byDefault ? "" : " (only when named)"}`);
+    console.error(`  ${name.padEnd(16)}${about}${byDefault ? "" : " (only when named)"}`);
   }
   process.exit(2);
 }

@@ -1,6 +1,6 @@
 // Times the built `tenon compare`, each set-up in a new process: a week of a 100-node cluster, and a production trace.
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { pick, randomInteger, seededRandom } from "../src/runtime/random.ts";
 import { SETUP_NAMES, type SimulationSummary } from "../src/simulate/result.ts";
@@ -57,10 +57,10 @@ function week(): string {
 }
 
 /** Prints a row for each set-up, and gives those that took longer than the goal. */
-function measure(path: string, setups: readonly string[], goalSeconds: number, input?: string): string[] {
+function measure(input: string, setups: readonly string[], goalSeconds: number): string[] {
   const rows = setups.map((setup) => {
     const startMillis = performance.now();
-    const args = [TENON, "compare", path, "--setups", setup, "-o", "json"];
+    const args = [TENON, "compare", "-", "--setups", setup, "-o", "json"];
     const { status, stdout, stderr } = spawnSync(process.execPath, args, {
       input,
       encoding: "utf8",
@@ -87,11 +87,17 @@ function measure(path: string, setups: readonly string[], goalSeconds: number, i
 }
 
 export function benchWeek(): string[] {
-  return measure("-", ["node-pools"], 20, week());
+  return measure(week(), ["node-pools"], 20);
 }
 
-export function benchTrace(): string[] {
-  if (existsSync(TRACE)) return measure(TRACE_SCENARIO, SETUP_NAMES, 60);
-  console.log("Skipped: it needs ../shared/data/alibaba-2023-pods.csv.");
-  return [];
+/** With `mayEvict`, consolidation may move the trace's pods, which makes several times the launches. */
+export function benchTrace(mayEvict: boolean): string[] {
+  if (!existsSync(TRACE)) {
+    console.log("Skipped: it needs ../shared/data/alibaba-2023-pods.csv.");
+    return [];
+  }
+  const scenario = readFileSync(TRACE_SCENARIO, "utf8")
+    .replace(/file: .*/, () => `file: ${JSON.stringify(fileURLToPath(TRACE))}`)
+    .replace('safe-to-evict: "false"', `safe-to-evict: "${mayEvict}"`);
+  return measure(scenario, SETUP_NAMES, 60);
 }

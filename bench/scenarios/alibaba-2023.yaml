@@ -15,6 +15,10 @@ spec:
         memory: memory_mib
         resources: { nvidia.com/gpu: num_gpu }
       units: { time: s, cpu: m, memory: Mi }
+      # A job that is evicted loses its work. Both autoscalers honour this annotation.
+      template:
+        metadata:
+          annotations: { cluster-autoscaler.kubernetes.io/safe-to-evict: "false" }
 ---
 apiVersion: karpenter.sh/v1
 kind: NodePool
