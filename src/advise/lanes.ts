@@ -49,7 +49,7 @@ function taintsOf({ sample, nodes }: Subject, keys: readonly string[]): Taint[] 
   return groupBy(expected, ({ key }) => key).map(([taint]) => taint);
 }
 
-export function laneOf(subject: Subject, { providerKeys }: Platform): Lane {
+function laneOf(subject: Subject, { providerKeys }: Platform): Lane {
   const { sample, nodes } = subject;
   const today = nodes[0]?.labels ?? {};
   const alternatives = alternativesOf(sample);

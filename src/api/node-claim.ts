@@ -69,7 +69,6 @@ export const nodeClaimSchema = z
   })
   .describe("One machine, from the request for it until it is gone.");
 
-export type NodeClaimTemplateSpec = z.input<typeof nodeClaimTemplateSpec>;
 export type NodeClaimObject = z.input<typeof nodeClaimSchema>;
 export const NODE_CLAIMS = KIND as Kind<NodeClaimObject>;
 

@@ -4,7 +4,7 @@ import { DEFAULT_SETTINGS, type Settings } from "../model/settings.ts";
 
 // Flags that several commands share. Those with an environment variable take the name that Karpenter gives it.
 
-export const PROFILES = ["eks", "rosa"] as const;
+const PROFILES = ["eks", "rosa"] as const;
 export type OutputFormat = "table" | "json" | "yaml";
 
 export interface OutputOptions {
@@ -67,13 +67,13 @@ export function parseDecimal(text: string): number {
 }
 
 /** `5%` or `0.05`. */
-export function parseShare(text: string): number {
+function parseShare(text: string): number {
   const share = text.endsWith("%") ? parseDecimal(text.slice(0, -1)) / 100 : parseDecimal(text);
   if (share >= 1) throw new InvalidArgumentError("Give a share below 100%, such as 5% or 0.05.");
   return share;
 }
 
-export function parseZones(text: string): string[] {
+function parseZones(text: string): string[] {
   const zones = text.split(",").map((zone) => zone.trim());
   if (!zones.every((zone) => /^([a-z]|[a-z]+(-[a-z]+)+-\d[a-z0-9-]+)$/.test(zone))) {
     throw new InvalidArgumentError("Give zones such as eu-west-1a,eu-west-1b.");
@@ -100,7 +100,7 @@ export function outputOption(): Option {
   return new Option("-o, --output <format>", "how to print").choices(["table", "json", "yaml"]).default("table");
 }
 
-export function nowOption(): Option {
+function nowOption(): Option {
   return new Option("--now <time>", "the time to decide at, in RFC 3339 (default: the clock's)").argParser(parseTime);
 }
 

@@ -23,7 +23,7 @@ export function parseResources(list: ResourceList | undefined): Resources {
   return resources;
 }
 
-export function isMeasuredInBytes(name: string): boolean {
+function isMeasuredInBytes(name: string): boolean {
   return name === "memory" || name === "ephemeral-storage" || name.startsWith("hugepages-");
 }
 

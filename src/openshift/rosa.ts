@@ -18,7 +18,7 @@ const NOT_SPOT: readonly Requirement[] = [{ key: CAPACITY_TYPE_LABEL, operator: 
 const RESERVED = { kubeReserved: {}, systemReserved: { cpu: 500, memory: GIB, "ephemeral-storage": GIB } };
 
 /** Whether a namespace holds OpenShift's ingress, image registry or monitoring. */
-export function isPlatformNamespace(namespace: string): boolean {
+function isPlatformNamespace(namespace: string): boolean {
   return PLATFORM_NAMESPACES.has(namespace);
 }
 

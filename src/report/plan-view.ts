@@ -94,7 +94,7 @@ export function podView({ id, namespace, owner, labels }: Pod): PodView {
   return { pod: id, workload: `${namespace}/${name}` };
 }
 
-export function launchView(launch: Launch): LaunchView {
+function launchView(launch: Launch): LaunchView {
   const { name, nodePool, instanceType, offering, requested } = launch;
   const { zone, capacityType, pricePerHour, priceIsEstimate } = offering;
   const alternatives = new Set(launch.alternatives.map((choice) => choice.instanceType.name));

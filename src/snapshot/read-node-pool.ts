@@ -22,13 +22,13 @@ export function isOurClass({ group, kind }: { group: string; kind: string }): bo
   return group === groupOf(EC2_NODE_CLASSES.apiVersion) && kind === EC2_NODE_CLASSES.kind;
 }
 
-export function readDuration(text: string): number {
+function readDuration(text: string): number {
   const millis = durationMillis(text);
   if (millis === undefined) throw new RangeError(`${JSON.stringify(text)} is not a duration`);
   return millis;
 }
 
-export function optionalDuration(text: string | undefined): number | undefined {
+function optionalDuration(text: string | undefined): number | undefined {
   return text === undefined ? undefined : readDuration(text);
 }
 

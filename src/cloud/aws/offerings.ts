@@ -6,7 +6,7 @@ import { LABELS } from "./names.ts";
 import type { ReservationStatus } from "./spec.ts";
 
 /** Spot as a share of on-demand, where no real price is known. */
-export const ESTIMATED_SPOT_SHARE = 0.4;
+const ESTIMATED_SPOT_SHARE = 0.4;
 /** A reservation is paid for already. What is left of the price only ranks reservations among themselves. */
 const RESERVED_SHARE = 1e-7;
 

@@ -3,7 +3,7 @@ import type { StringMap } from "../../api/core/meta.ts";
 import type { Ec2NodeClassObject } from "../../api/ec2-node-class.ts";
 import { NODE_CLASS_LABEL, NODE_POOL_LABEL } from "../../api/names.ts";
 
-export const CLUSTER_TAG = "eks:eks-cluster-name";
+const CLUSTER_TAG = "eks:eks-cluster-name";
 export const CLAIM_TAG = "karpenter.sh/nodeclaim";
 /** A name can be used again, so this is what ties an instance to its NodeClaim. */
 export const CLAIM_UID_TAG = "tenon.sh/nodeclaim-uid";

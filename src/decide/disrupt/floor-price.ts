@@ -45,7 +45,7 @@ function cornersOf(options: readonly Option[]): Rates[] {
   });
 }
 
-export const worthAt = (rates: Rates, demand: Resources): number =>
+const worthAt = (rates: Rates, demand: Resources): number =>
   rates.cpu * amountOf(demand, "cpu") + rates.memory * amountOf(demand, "memory");
 
 /** The new nodes that some pods could run on. */

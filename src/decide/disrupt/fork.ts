@@ -47,7 +47,7 @@ export interface Arrivals {
   readonly placements: readonly Placement[];
 }
 
-export function placementsOf({ launches, placements }: Arrivals): Placement[] {
+function placementsOf({ launches, placements }: Arrivals): Placement[] {
   return [...placements, ...launches.flatMap(({ name, pods }) => pods.map((pod) => ({ pod, node: name })))];
 }
 

@@ -16,7 +16,7 @@ export function podsToMove(node: Node): readonly Pod[] {
 }
 
 /** What restarting a pod counts for: 1 for an ordinary one, from 0 to 10 by deletion cost and priority. */
-export function restartWeight(pod: Pod): number {
+function restartWeight(pod: Pod): number {
   const deletionCost = Number(labelOf(pod.annotations, DELETION_COST_ANNOTATION)) || 0;
   return Math.min(10, Math.max(0, 1 + deletionCost / 2 ** 27 + pod.shape.priority / 2 ** 25));
 }

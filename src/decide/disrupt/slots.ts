@@ -35,7 +35,7 @@ export function passedLimit(snapshot: Snapshot, node: Node): Allowance | undefin
   );
 }
 
-export function describeLimit({ reason, source }: Pick<Allowance, "reason" | "source">): string {
+function describeLimit({ reason, source }: Pick<Allowance, "reason" | "source">): string {
   return source.startsWith(reason === "NodePoolLimit" ? "NodePool/" : reason) ? source : `the ${reason} in ${source}`;
 }
 

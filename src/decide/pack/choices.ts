@@ -23,7 +23,7 @@ export interface Purchase {
 
 const minValuesByPool = new WeakMap<NodePool, readonly Requirement[]>();
 
-export function minValuesOf(pool: NodePool): readonly Requirement[] {
+function minValuesOf(pool: NodePool): readonly Requirement[] {
   return remember(minValuesByPool, pool, () => pool.requirements.filter(({ minValues }) => (minValues ?? 0) > 1));
 }
 

@@ -15,7 +15,7 @@ function sharedNodeTallies(demand: Demand): Tally[] {
 }
 
 /** The classes that must share a node with certain pods, and the classes of those pods. */
-export function companionsAmong(demands: readonly Demand[]): Demand[] {
+function companionsAmong(demands: readonly Demand[]): Demand[] {
   const tallies = new Set(demands.flatMap(sharedNodeTallies));
   if (tallies.size === 0) return [];
   return demands.filter((demand) => sharedNodeTallies(demand).length > 0 || demand.tallies.some((t) => tallies.has(t)));

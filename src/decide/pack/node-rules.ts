@@ -40,7 +40,7 @@ export function admits({ sample, preferredTerms }: NodeRules, host: Host, manage
   return !hostMisfit(sample, host, managed) && preferredTerms.every((term) => matchesTerm(term, host));
 }
 
-export function hasSoftTaintAgainst(pod: Pod, host: Host): boolean {
+function hasSoftTaintAgainst(pod: Pod, host: Host): boolean {
   return host.taints.some((taint) => taint.effect === "PreferNoSchedule" && !tolerates(pod.shape.tolerations, taint));
 }
 

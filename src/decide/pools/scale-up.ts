@@ -16,7 +16,7 @@ export function scalesPools({ settings, machinePools }: Snapshot): boolean {
   return settings.machinePools === "scale" && machinePools.every(({ policy }) => policy.rival === undefined);
 }
 
-export function isFailing(pool: ScalablePool, nowMillis: number): boolean {
+function isFailing(pool: ScalablePool, nowMillis: number): boolean {
   return pool.failedMachines.length > 0 || nowMillis < pool.backedOffUntilMillis;
 }
 

@@ -7,7 +7,7 @@ export function eventsOf(text: string): yaml.Event[] {
 }
 
 /** The index after the node that starts at `index`. */
-export function skipNode(events: readonly yaml.Event[], index: number): number {
+function skipNode(events: readonly yaml.Event[], index: number): number {
   let depth = 0;
   let next = index;
   do {

@@ -18,7 +18,7 @@ const ADDED_TOLERATIONS: readonly Toleration[] = [
   })),
 ].map(({ name, effect }) => ({ key: `node.kubernetes.io/${name}`, operator: "Exists", effect }));
 
-export function daemonTolerations(spec: PodSpec): Toleration[] {
+function daemonTolerations(spec: PodSpec): Toleration[] {
   return [...(spec.tolerations ?? []), ...ADDED_TOLERATIONS];
 }
 

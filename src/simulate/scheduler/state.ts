@@ -82,7 +82,7 @@ export function tally<Key>(counts: Map<Key, number>, key: Key, change: number): 
   else counts.set(key, count);
 }
 
-export function hasPodTerms({ affinity, antiAffinity, preferredAffinity, preferredAntiAffinity }: PodShape): boolean {
+function hasPodTerms({ affinity, antiAffinity, preferredAffinity, preferredAntiAffinity }: PodShape): boolean {
   return affinity.length + antiAffinity.length + preferredAffinity.length + preferredAntiAffinity.length > 0;
 }
 

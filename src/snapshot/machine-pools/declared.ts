@@ -32,7 +32,7 @@ export interface DeclaredPool {
   ownsNode(labels: Labels, annotations: Labels): boolean;
 }
 
-export const HOSTED_POOL_KEY = "hypershift.openshift.io/nodePool";
+const HOSTED_POOL_KEY = "hypershift.openshift.io/nodePool";
 const MACHINE_NAME_SUFFIX = /-[a-z0-9]+$/;
 
 export function idOf({ metadata: { name, namespace = "default" } }: KubeObject): string {

@@ -6,7 +6,7 @@ import type { Catalog, MachineType } from "./catalog.ts";
 import { machineTypeOf } from "./describe-types.ts";
 import { onDemandPrices, spotPrices } from "./prices.ts";
 
-export const CATALOG_PARTS = ["types", "zones", "on-demand prices", "spot prices"] as const;
+const CATALOG_PARTS = ["types", "zones", "on-demand prices", "spot prices"] as const;
 export type CatalogPart = (typeof CATALOG_PARTS)[number];
 
 export interface Refreshed {
