@@ -83,8 +83,14 @@ describeWithControlPlane("steering", () => {
   test("suspends itself without the right to patch pods", async () => {
     const ours = ["get", "clusterroles", "--selector=app.kubernetes.io/instance=tenon", "-o", "json"];
     const roles = JSON.parse(await plane.kubectl(ours));
-    for (const rule of roles.items.flatMap(({ rules }) => rules)) {
-      if (rule.resources.includes("pods")) rule.verbs = rule.verbs.filter((verb) => verb !== "patch");
+    for (const role of roles.items) {
+      role.rules = role.rules.flatMap((rule) =>
+        rule.resources.map((resource) => ({
+          ...rule,
+          resources: [resource],
+          verbs: rule.verbs.map((verb) => (resource === "pods" && verb === "patch" ? "get" : verb)),
+        })),
+      );
     }
     await plane.kubectl(["replace", "-f", "-"], JSON.stringify(roles));
     await plane.apply([...generalPool(), deployment("web", 1, "1")]);
