@@ -4,7 +4,17 @@ import { timestampOf } from "../../src/api/core/meta.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { NODE_POOLS } from "../../src/api/node-pool.ts";
 import { ApiError } from "../../src/kube/api-server.ts";
-import { apart, clusterLimit, deployment, NOW_MILLIS, pod, podBudget, pods, times } from "../support/objects.ts";
+import {
+  apart,
+  clusterLimit,
+  daemonSet,
+  deployment,
+  NOW_MILLIS,
+  pod,
+  podBudget,
+  pods,
+  times,
+} from "../support/objects.ts";
 import { HOUR, MINUTE, SECOND } from "../support/world.ts";
 import {
   claimNamed,
@@ -101,6 +111,21 @@ describe("consolidation", () => {
     expect([restarts(), ...typesOf(world)]).toEqual([2, "m5.xlarge"]);
     await world.advance(50 * MINUTE);
     expect([restarts(), ...typesOf(world)]).toEqual([3, "m5.large"]);
+  });
+
+  test("but a node that has no room for a DaemonSet is replaced, however often its pods were moved", async () => {
+    const { world } = await started([deployment("web", 1, "1800m")]);
+    for (const version of ["1", "2", "3"]) {
+      await world.api.patch(
+        NODE_POOLS,
+        { name: "default" },
+        { spec: { template: { metadata: { labels: { version } } } } },
+      );
+      await world.advance(2 * MINUTE);
+    }
+    expect(world.evictions).toHaveLength(2);
+    await world.apply(daemonSet("agent", "500m"));
+    await world.until(() => world.ready("agent").length === 1 && world.ready("web").length === 1, 5 * MINUTE);
   });
 
   test("a pending pod that fits only on a node that is fenced off does not wait for the move to end", async () => {

@@ -1,6 +1,8 @@
 import { NODES, PODS } from "../../../api/core/kinds.ts";
 import { controllerOf, keyOf, timestampOf } from "../../../api/core/meta.ts";
 import type { PodObject } from "../../../api/core/pod.ts";
+import { poolOf } from "../../../decide/disrupt/eligibility.ts";
+import { outdated } from "../../../decide/disrupt/replace.ts";
 import type { Kept } from "../../../model/move.ts";
 import { MOVE_ANNOTATION } from "../../../model/move-record.ts";
 import type { Snapshot } from "../../../model/snapshot.ts";
@@ -29,23 +31,29 @@ export class Restarts {
     watch(context, PODS, (after, before) => this.#observe(after, before));
   }
 
-  /** The nodes that are not worth another restart of their pods. Drift and making room matter more than that. */
-  held({ nodes, pending, clusterLimits, nowMillis }: Snapshot): Held {
+  /** The nodes that are not worth another restart of their pods. Only savings wait for that. */
+  held(snapshot: Snapshot): Held {
+    const { nodes, pending, clusterLimits, nowMillis } = snapshot;
     this.#forget(nowMillis);
     const isFull = clusterLimits.some(({ maxNodes, replacementSlots }) => nodes.length >= maxNodes - replacementSlots);
     const needsRoom = isFull && pending.length > 0;
     const held = new Map<string, Kept>();
     let first = Number.POSITIVE_INFINITY;
-    for (const { name, pods, claim } of this.#byPod.size > 0 && !needsRoom ? nodes : []) {
+    const revisitAt = (millis: number): void => {
+      if (millis > nowMillis) first = Math.min(first, millis);
+    };
+    for (const node of this.#byPod.size > 0 && !needsRoom ? nodes : []) {
+      const { name, pods } = node;
       const ends = pods.map(
         ({ id }) => (this.#byPod.get(id)?.at(-MOST_RESTARTS) ?? Number.NEGATIVE_INFINITY) + WINDOW_MILLIS,
       );
       const untilMillis = Math.max(...ends);
-      if (untilMillis <= nowMillis || claim?.conditions.get("Drifted")?.status === "True") continue;
+      const pool = untilMillis > nowMillis ? poolOf(snapshot, node) : undefined;
+      if (!pool || outdated(snapshot, { node, pool }, revisitAt)) continue;
       const pod = pods[ends.indexOf(untilMillis)]?.id;
       const message = `Node ${name} stays until ${timestampOf(untilMillis)}: pod ${pod} was moved twice within an hour.`;
       held.set(name, { node: name, reason: "RecentlyMoved", message });
-      first = Math.min(first, untilMillis);
+      revisitAt(untilMillis);
     }
     return { nodes: held, untilMillis: first };
   }
