@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { KubeObject } from "../../api/core/meta.ts";
 import { describeObject, identityOf } from "../kinds.ts";
+import { withChangedSelectors } from "./selectors.ts";
 
 export interface Applied {
   readonly objects: readonly KubeObject[];
@@ -38,7 +39,7 @@ export function applyOver(live: readonly KubeObject[], given: readonly KubeObjec
   for (const object of given) {
     const identity = identityOf(object);
     const earlier: AnyObject | undefined = current.get(identity);
-    const applied = earlier ? replace(earlier, object) : object;
+    const applied = earlier ? withChangedSelectors(earlier, replace(earlier, object), warnings) : object;
     written.set(applied, (earlier && written.get(earlier)) ?? earlier);
     current.set(identity, applied);
     if (earlier && written.delete(earlier) && !isDeepStrictEqual(earlier.spec, (applied as AnyObject).spec)) {
