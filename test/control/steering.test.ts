@@ -220,6 +220,26 @@ test("a DaemonSet's room is not taken by a pod that is planned on a slower node"
   expect([world.nodes().length, world.ready("logs").length, world.pending()]).toEqual([2, 2, []]);
 });
 
+test("nor is the room of a DaemonSet that tolerates the taint, and whose pod is slow to be bound", async () => {
+  const logs = daemonSet("logs", "450m", { tolerations: [{ operator: "Exists" }] });
+  // No scheduler has this name, so its pods wait.
+  const stalled = structuredClone(logs);
+  stalled.spec.template.spec.schedulerName = "busy";
+  const workload = [deployment("web", 2, "1", apart("web")), deployment("small", 6, "150m"), stalled];
+  const { world } = await started([steadyPool({ types: ["m5.large"] }), ...workload], { disruption: [] });
+  bootSlowlyAfter(world, 1, 50 * SECOND);
+  await world.advance(40 * SECOND);
+  expect(world.nodes().map(isSteered)).toEqual([true]);
+  await world.advance(2 * MINUTE);
+  const perNode = world
+    .nodes()
+    .map(({ metadata }) => world.ready("small").filter(({ spec }) => spec.nodeName === metadata.name).length);
+  expect([perNode, world.nodes().map(isSteered)]).toEqual([
+    [3, 3],
+    [false, false],
+  ]);
+});
+
 test("a pod of higher priority is let in at once, and one of the same priority is not", async () => {
   const world = await withStuckPod();
   const spec = { tolerations: [{ key: "theirs", operator: "Exists" }], ...bare };

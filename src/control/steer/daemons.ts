@@ -1,4 +1,5 @@
 import { DAEMON_SETS } from "../../api/core/kinds.ts";
+import { controllerOf } from "../../api/core/meta.ts";
 import type { NodeObject, Taint } from "../../api/core/node.ts";
 import type { PodObject } from "../../api/core/pod.ts";
 import type { NodeClaimObject } from "../../api/node-claim.ts";
@@ -11,15 +12,32 @@ import { steeringTaint } from "./taint.ts";
 const NOT_READY: Taint = { key: "node.kubernetes.io/not-ready", effect: "NoSchedule" };
 const KUBELET_OWN_RESOURCE = /^(cpu|memory|pods|ephemeral-storage|hugepages-.*)$/;
 
-/** The DaemonSets that belong on the node, and that the steering taint keeps off it. */
-export function daemonsKeptOff({ view }: Context, claim: NodeClaimObject, node: NodeObject): DaemonSet[] {
+function daemonsOf({ view }: Context, claim: NodeClaimObject, node: NodeObject): DaemonSet[] {
   const host = {
     name: node.metadata.name,
     labels: { ...node.metadata.labels, ...claim.metadata.labels },
     taints: claim.spec.taints ?? [],
   };
-  const taint = steeringTaint(claim.metadata.name);
-  return daemonSetsOn(view.setup().daemonSets, host).filter(({ pod }) => !tolerates(pod.shape.tolerations, taint));
+  return daemonSetsOn(view.setup().daemonSets, host);
+}
+
+function isKeptOff({ pod }: DaemonSet, claim: NodeClaimObject): boolean {
+  return !tolerates(pod.shape.tolerations, steeringTaint(claim.metadata.name));
+}
+
+/** The DaemonSets that belong on the node, and that the steering taint keeps off it. */
+export function daemonsKeptOff(context: Context, claim: NodeClaimObject, node: NodeObject): DaemonSet[] {
+  return daemonsOf(context, claim, node).filter((daemon) => isKeptOff(daemon, claim));
+}
+
+/** Whether a DaemonSet that may enter the node has yet to. In a burst, its pod waits behind all others in the queue. */
+export function awaitsDaemon(context: Context, claim: NodeClaimObject, node: NodeObject): boolean {
+  const bound = new Set<string>();
+  for (const pod of context.view.store.podsOn(node.metadata.name)) {
+    const owner = controllerOf(pod);
+    if (owner?.kind === "DaemonSet") bound.add(`${pod.metadata.namespace}/${owner.name}`);
+  }
+  return daemonsOf(context, claim, node).some((daemon) => !bound.has(daemon.id) && !isKeptOff(daemon, claim));
 }
 
 /** One of those that the node's start-up or its planned pods seem to depend on. */

@@ -11,7 +11,7 @@ import type { Context } from "../context.ts";
 import { counter } from "../metrics.ts";
 import { isLive } from "../ownership.ts";
 import { watch, workQueue } from "../watch.ts";
-import { daemonsKeptOff, neededDaemon } from "./daemons.ts";
+import { awaitsDaemon, daemonsKeptOff, neededDaemon } from "./daemons.ts";
 import { LONGEST_WAIT_MILLIS, patienceEndsMillis, roomOn } from "./patience.ts";
 import { heldUntilMillis, plannedPodsOf, unplanPods } from "./planned-pods.ts";
 import { createRoster, type Roster } from "./roster.ts";
@@ -22,7 +22,7 @@ import { isLetIn, letIn } from "./tolerations.ts";
 /** How long a node that is not ready may be without a DaemonSet, in case it is waiting for that one. */
 export const START_UP_MILLIS = 60_000;
 /** How long a DaemonSet's room is guarded, once the node's own pods are bound, from those planned elsewhere. */
-const DAEMON_GUARD_MILLIS = 30_000;
+const DAEMON_GUARD_MILLIS = { keptOff: 30_000, awaited: 2 * 60_000 };
 const GUARD_CHECK_MILLIS = 2000;
 
 type Fallback = "PatchRefused" | "DaemonSetNeeded" | "NodeNotReady" | "PodsNotBound";
@@ -149,11 +149,14 @@ export class Steering {
     return undefined;
   }
 
-  /** A DaemonSet's pod is made only once the taint is off, and by then a pod that is pending would have its room. */
+  /** A DaemonSet's pod may come late, or only once the taint is off. By then a pod that is pending would have its room. */
   #guardUntil(claim: NodeClaimObject, node: NodeObject): number {
     const now = this.#context.clock.nowMillis();
     const since = this.#guardedSince.get(claim.metadata.name) ?? now;
-    if (now >= since + DAEMON_GUARD_MILLIS || daemonsKeptOff(this.#context, claim, node).length === 0) return 0;
+    const isGuarded =
+      (now < since + DAEMON_GUARD_MILLIS.keptOff && daemonsKeptOff(this.#context, claim, node).length > 0) ||
+      (now < since + DAEMON_GUARD_MILLIS.awaited && awaitsDaemon(this.#context, claim, node));
+    if (!isGuarded) return 0;
     const fits = roomOn(this.#context, node);
     if (!this.#roster.claims().some((other) => this.#roster.waitingFor(other).some(fits))) return 0;
     this.#guardedSince.set(claim.metadata.name, since);
