@@ -1,6 +1,5 @@
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
-import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import { sleep, systemClock } from "../../runtime/clock.ts";
@@ -164,7 +163,8 @@ function send(
 }
 
 async function textOf(response: IncomingMessage): Promise<string> {
-  const bytes = await buffer(response);
+  // `buffer` of node:stream/consumers goes through a Blob, which copies each page of a list twice more.
+  const bytes = Buffer.concat(await response.toArray());
   return (response.headers["content-encoding"] === "gzip" ? await inflate(bytes) : bytes).toString();
 }
 
