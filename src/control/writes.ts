@@ -42,6 +42,12 @@ export async function update<T extends KubeObject>(
   return undefined;
 }
 
+/** The cache's copy of an object that was read a while ago. A write from the old copy would meet a conflict first. */
+export function latest<T extends KubeObject>({ cluster }: Pick<Context, "cluster">, kind: Kind<T>, object: T): T {
+  const cached = cluster.cache(kind).get(object.metadata);
+  return cached && cached.metadata.uid === object.metadata.uid ? cached : object;
+}
+
 /** The merge patch that turns one map into the other, or `undefined` where they are equal. */
 export function mapPatch<V>(
   before: Readonly<Record<string, V>> | undefined,

@@ -10,7 +10,7 @@ import type { Context } from "../context.ts";
 import { isLive } from "../ownership.ts";
 import { nextPollMillis } from "../poll.ts";
 import { watch, workQueue } from "../watch.ts";
-import { type ConditionChange, setConditions } from "../writes.ts";
+import { type ConditionChange, latest, setConditions } from "../writes.ts";
 import { CONCURRENT_WRITES, claimOf } from "./moves/members.ts";
 
 const GATHER_MILLIS = 5000;
@@ -75,7 +75,7 @@ async function writeAll(context: Context, cloudDrift: CloudDrift): Promise<numbe
       each ? [{ type, status: "True", ...each }] : [],
     );
     const removed = [...wanted.keys()].filter((type) => !wanted.get(type));
-    writes.push(() => setConditions(context, NODE_CLAIMS, claim, set, removed));
+    writes.push(() => setConditions(context, NODE_CLAIMS, latest(context, NODE_CLAIMS, claim), set, removed));
   }
   await concurrently(writes, CONCURRENT_WRITES, (write) => write());
   return nextMillis;

@@ -10,7 +10,7 @@ import {
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import { concurrently } from "../concurrently.ts";
 import type { Context } from "../context.ts";
-import { annotate } from "../writes.ts";
+import { annotate, latest } from "../writes.ts";
 
 export interface HashStamp {
   readonly hashKey: string;
@@ -48,7 +48,7 @@ export async function restamp<T extends KubeObject>(
   const { hashKey, versionKey } = stamp;
   const foreign = claims.filter((claim) => needsRestamp(claim, stamp));
   await concurrently(foreign, 10, (claim) =>
-    annotate(context, NODE_CLAIMS, claim, {
+    annotate(context, NODE_CLAIMS, latest(context, NODE_CLAIMS, claim), {
       [versionKey]: HASH_VERSION,
       ...(!wasOutOfDate(claim, owner, stamp) && { [hashKey]: hash }),
     }),
