@@ -4,7 +4,7 @@ import type { Pod } from "../model/pod.ts";
 import type { Resources } from "../model/resources.ts";
 import { type BareNode, joinNode, withPods } from "./join-node.ts";
 import { asMember, type Membership, type PoolView } from "./machine-pools/read.ts";
-import { compareText, Derived, memoLast, steadyList } from "./memo.ts";
+import { compareText, Derived, memoLast, sameItems, steadyList } from "./memo.ts";
 import type { PoolSupply } from "./node-pools.ts";
 import type { Platform } from "./platform.ts";
 import type { PodIndex, UnboundPod } from "./pod-index.ts";
@@ -24,6 +24,8 @@ export interface MachineInputs {
 interface Machine {
   readonly bare: BareNode;
   readonly plannedPods: readonly string[];
+  /** With the pods that it last had. */
+  filled: Node | undefined;
 }
 
 const NO_PODS: readonly Pod[] = [];
@@ -34,7 +36,7 @@ export class NodeResolver {
   readonly #platform: Platform;
   readonly #bare = new Derived<BareNode>();
   readonly #pooled = new Derived<BareNode>();
-  readonly #filled = new Derived<Node>();
+  readonly #machineOf = new WeakMap<BareNode, Machine>();
   readonly #steadyNodes = steadyList<Node>();
   readonly #steadyPending = steadyList<Pod>();
   #nowMillis = 0;
@@ -58,12 +60,31 @@ export class NodeResolver {
       inputs.machinePools,
     );
     const { expected, pending } = this.#expectations(machines, pods.unbound());
-    const nodes = machines.map(({ bare }) => {
-      const bound = bare.registered ? pods.on(bare.name) : NO_PODS;
-      const coming = expected.get(bare) ?? NO_PODS;
-      return this.#filled.of(bare, [bound, ...coming], () => withPods(bare, bound, coming));
-    });
-    return { nodes: this.#steadyNodes(nodes), pending };
+    return { nodes: this.#filled(machines, expected, pods, pods.boundRevision), pending };
+  }
+
+  readonly #filled = memoLast(
+    (machines: readonly Machine[], expected: ReadonlyMap<BareNode, Pod[]>, pods: PodIndex, _revision: number) => {
+      const nodes = machines.map((machine) => {
+        const { bare, filled } = machine;
+        const bound = bare.registered ? pods.on(bare.name) : NO_PODS;
+        const coming = expected.get(bare) ?? NO_PODS;
+        if (filled?.pods === bound && sameItems(filled.expectedPods, coming)) return filled;
+        machine.filled = withPods(bare, bound, coming);
+        return machine.filled;
+      });
+      return this.#steadyNodes(nodes);
+    },
+  );
+
+  /** A bare node is made from its claim, so the planned pods come with it. */
+  #machine(bare: BareNode, plannedPods: readonly string[] = []): Machine {
+    let machine = this.#machineOf.get(bare);
+    if (!machine) {
+      machine = { bare, plannedPods, filled: undefined };
+      this.#machineOf.set(bare, machine);
+    }
+    return machine;
   }
 
   readonly #machines = memoLast(
@@ -88,18 +109,19 @@ export class NodeResolver {
           this.#pooled.of(bare, [JSON.stringify(given.owner), given.leaving, given.startingAs], () =>
             asMember(bare, given),
           );
-        return { bare: member ? asPooled(member) : bare, plannedPods: claim?.plannedPods ?? [] };
+        return this.#machine(member ? asPooled(member) : bare, claim?.plannedPods);
       };
-      const claimsById = new Map(claims.flatMap((claim) => (claim.providerId ? [[claim.providerId, claim]] : [])));
+      const claimsById = new Map<string, ClaimFacts>();
+      for (const claim of claims) if (claim.providerId) claimsById.set(claim.providerId, claim);
       const withoutNode = new Set(claims);
       const machines = nodes.map((node) => {
         const claim = node.providerId ? claimsById.get(node.providerId) : undefined;
         return join(node, node, claim && withoutNode.delete(claim) ? claim : undefined);
       });
       for (const claim of withoutNode) machines.push(join(claim, undefined, claim));
-      for (const bare of machinePools.unregistered) machines.push({ bare, plannedPods: [] });
+      for (const bare of machinePools.unregistered) machines.push(this.#machine(bare));
       for (const slot of unseenSlots(heldSlots, nodes, claims)) {
-        machines.push({ bare: this.#bare.of(slot, [], () => slotAsNode(slot, this.#nowMillis)), plannedPods: [] });
+        machines.push(this.#machine(this.#bare.of(slot, [], () => slotAsNode(slot, this.#nowMillis))));
       }
       return machines.sort((a, b) => compareText(a.bare.name, b.bare.name));
     },

@@ -21,13 +21,16 @@ const NO_PODS: readonly Pod[] = [];
 /** Pods in groups, each of which is sorted again only after it changed. */
 class Groups {
   readonly #groups = new Map<string, { pods: Map<string, Pod>; sorted?: readonly Pod[] }>();
+  changes = 0;
 
   add(name: string, pod: Pod): void {
+    this.changes++;
     const pods = this.#groups.get(name)?.pods ?? new Map<string, Pod>();
     this.#groups.set(name, { pods: pods.set(pod.id, pod) });
   }
 
   remove(name: string, id: string): void {
+    this.changes++;
     const pods = this.#groups.get(name)?.pods;
     pods?.delete(id);
     if (pods?.size) this.#groups.set(name, { pods });
@@ -92,6 +95,11 @@ export class PodIndex implements Shelf<PodObject> {
 
   on(nodeName: string): readonly Pod[] {
     return this.#byNode.members(nodeName);
+  }
+
+  /** Stays the same while `on` gives the same for every node. */
+  get boundRevision(): number {
+    return this.#byNode.changes;
   }
 
   ofDaemonSet(id: string): readonly Pod[] {
