@@ -28,10 +28,12 @@ function purchaseOf(node: Node): LabelValues {
 
 /** In Karpenter's units and spelling: cores, and `ephemeral_storage`. */
 function byResource(labels: LabelValues, resources: Resources): Sample[] {
-  return Object.entries(resources).map(([name, amount]) => [
-    { ...labels, resource_type: name.replaceAll("-", "_") },
-    name === "cpu" ? amount / 1000 : amount,
-  ]);
+  const amounts = new Map<string, number>();
+  for (const [name, amount] of Object.entries(resources)) {
+    const type = name.replaceAll("-", "_");
+    amounts.set(type, (amounts.get(type) ?? 0) + (name === "cpu" ? amount / 1000 : amount));
+  }
+  return Array.from(amounts, ([type, amount]) => [{ ...labels, resource_type: type }, amount]);
 }
 
 function single(name: string, help: string, value: (snapshot: Snapshot) => number): SnapshotGauge {
@@ -150,7 +152,7 @@ export function registerClusterMetrics(
   snapshot: () => Snapshot | undefined,
   perNodeToo: boolean,
 ): void {
-  for (const { name, help, labels, samples } of [...CLUSTER_GAUGES, ...(perNodeToo ? NODE_GAUGES : [])]) {
+  for (const { name, help, labels, samples } of CLUSTER_GAUGES) {
     const gauge: Gauge = new Gauge({
       name,
       help,
@@ -164,6 +166,19 @@ export function registerClusterMetrics(
       },
     });
   }
+  for (const each of perNodeToo ? NODE_GAUGES : []) registerUnsummed(registry, each, snapshot);
+}
+
+/** For samples whose labels all differ. Storing tens of thousands in the Gauge would double the cost of a scrape. */
+function registerUnsummed(registry: Registry, spec: SnapshotGauge, snapshot: () => Snapshot | undefined): void {
+  const { name, help, labels: labelNames, samples } = spec;
+  const gauge = new Gauge({ name, help, labelNames, registers: [registry] });
+  const withoutValues = gauge.get.bind(gauge);
+  gauge.get = async () => {
+    const current = snapshot();
+    const values = current ? Array.from(samples(current), ([labels, value]) => ({ labels, value })) : [];
+    return { ...(await withoutValues()), values };
+  };
 }
 
 /** `inc` takes no infinity. */
