@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
+import { setFlagsFromString } from "node:v8";
 import type { Cloud } from "../cloud/cloud.ts";
 import type { View } from "../control/context.ts";
 import { type ControllerOptions, runController } from "../control/controller.ts";
@@ -36,10 +37,14 @@ export interface Operation {
   readonly perNodeMetrics: boolean;
 }
 
+/** On a machine with much memory, V8 lets the heap reach four times what is live before it collects. */
+const HEAP_GROWTH_FLAG = "--heap-growing-percent=60";
+
 /** The controller as a process: probes and metrics, then the caches, then the loops whenever it may act. */
 export async function operate(runtime: Runtime, operation: Operation): Promise<void> {
   const { metrics, authority, clock, log, signal } = runtime;
   const { cluster, controller, election, rivals, version } = operation;
+  setFlagsFromString(HEAP_GROWTH_FLAG);
   let unready: string | undefined = "starting";
   let view: View | undefined;
   registerProcessMetrics(runtime, { version, dryRun: controller.dryRun, isSynced: () => unready === undefined });
