@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Move, RemovalReason } from "./move.ts";
 import type { Node } from "./node.ts";
 import type { Pod } from "./pod.ts";
@@ -95,13 +95,16 @@ export function parseMovePart(text: string): MovePart | undefined {
   }
 }
 
-const parsedParts = new WeakMap<object, MovePart | undefined>();
+const parsedParts = new WeakMap<object, MovePart | null>();
 
 export function movePartOf({ annotations }: Node): MovePart | undefined {
-  const text = labelOf(annotations, MOVE_ANNOTATION);
-  if (text === undefined) return undefined;
-  if (!parsedParts.has(annotations)) parsedParts.set(annotations, parseMovePart(text));
-  return parsedParts.get(annotations);
+  let part = parsedParts.get(annotations);
+  if (part === undefined) {
+    const text = labelOf(annotations, MOVE_ANNOTATION);
+    part = text === undefined ? null : (parseMovePart(text) ?? null);
+    parsedParts.set(annotations, part);
+  }
+  return part ?? undefined;
 }
 
 function merged(places: readonly Place[]): Place[] {

@@ -42,7 +42,8 @@ export class Restarts {
     const revisitAt = (millis: number): void => {
       if (millis > nowMillis) first = Math.min(first, millis);
     };
-    for (const node of this.#byPod.size > 0 && !needsRoom ? nodes : []) {
+    const wornOn = needsRoom ? new Set() : this.#nodesWithWornPods();
+    for (const node of nodes.filter(({ name }) => wornOn.has(name))) {
       const { name, pods } = node;
       const ends = pods.map(
         ({ id }) => (this.#byPod.get(id)?.at(-MOST_RESTARTS) ?? Number.NEGATIVE_INFINITY) + WINDOW_MILLIS,
@@ -56,6 +57,17 @@ export class Restarts {
       revisitAt(untilMillis);
     }
     return { nodes: held, untilMillis: first };
+  }
+
+  #nodesWithWornPods(): Set<string | undefined> {
+    const pods = this.#context.cluster.cache(PODS);
+    const names = new Set<string | undefined>();
+    for (const [id, history] of this.#byPod) {
+      if (history.length < MOST_RESTARTS) continue;
+      const [namespace, name = ""] = id.split("/");
+      names.add(pods.get({ namespace, name })?.spec.nodeName);
+    }
+    return names;
   }
 
   #forget(nowMillis: number): void {
