@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { clusterLimitDefinition } from "./cluster-limit.ts";
 import type { KubeObject } from "./core/meta.ts";
 import { ec2NodeClassDefinition } from "./ec2-node-class.ts";

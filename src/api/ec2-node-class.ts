@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { clusterKind, type Kind } from "./kind.ts";
 import { NODE_CLASS_LABEL, NODE_POOL_LABEL } from "./names.ts";
 import { AGE_COLUMN, conditionColumn, type Definition } from "./schema/definition.ts";

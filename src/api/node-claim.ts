@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Taint } from "./core/node.ts";
 import { clusterKind, type Kind } from "./kind.ts";
 import { CAPACITY_TYPE_LABEL, INSTANCE_TYPE_LABEL, NODE_POOL_LABEL, ZONE_LABEL } from "./names.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { clusterKind, type Kind } from "./kind.ts";
 import { AGE_COLUMN, conditionColumn, type Definition } from "./schema/definition.ts";
 import { conditions, objectFields, quantity } from "./schema/fields.ts";

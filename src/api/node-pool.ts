@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { clusterKind, type Kind } from "./kind.ts";
 import { nodeClaimTemplateSpec } from "./node-claim.ts";
 import { AGE_COLUMN, conditionColumn, type Definition } from "./schema/definition.ts";

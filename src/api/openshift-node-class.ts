@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { instanceTags } from "./ec2-node-class.ts";
 import { clusterKind, type Kind } from "./kind.ts";
 import { AGE_COLUMN, conditionColumn, type Definition } from "./schema/definition.ts";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Kind } from "../kind.ts";
 
 export interface PrinterColumn {

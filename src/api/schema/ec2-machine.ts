@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { quantity, stringMap } from "./fields.ts";
 import { countSet, withRules } from "./rules.ts";
 import { openObject } from "./spelling.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { nonEmptyString } from "./fields.ts";
 import { countSet, maxEntries, type Rule, withItemRules, withRules } from "./rules.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Condition, ObjectMeta, Quantity, ResourceList } from "../core/meta.ts";
 import type { Kind } from "../kind.ts";
 import { isQuantity } from "../quantity.ts";

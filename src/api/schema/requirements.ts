@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { SelectorRequirement } from "../core/meta.ts";
 import { CAPACITY_TYPE_LABEL, HOSTNAME_LABEL, NODE_POOL_LABEL } from "../names.ts";
 import { labelKey } from "./fields.ts";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 
 /** One validation in two forms: CEL for the API server, and a function for files. */
 export interface Rule<T> {

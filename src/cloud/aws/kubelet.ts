@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isQuantity } from "../../api/quantity.ts";
 import type { Spec } from "./spec.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { CONFIG_MAPS } from "../../api/core/kinds.ts";
 import type { ObjectRef } from "../../api/core/meta.ts";
 import type { Cluster } from "../../kube/cluster.ts";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import type { KubeObject } from "../../api/core/meta.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import type { ConditionChange } from "../writes.ts";

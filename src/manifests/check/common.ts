@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { labelKey, labelValue, stringMap, timestamp } from "../../api/schema/fields.ts";
 import { openObject } from "../../api/schema/spelling.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { NOT_A_QUANTITY } from "../../api/schema/fields.ts";
 import { AWS_LABEL_KEYS, NOT_AN_AWS_LABEL } from "../../api/schema/requirements.ts";
 import { closestWord } from "../../api/schema/spelling.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Kind } from "../../api/kind.ts";
 import * as kinds from "../../api/machine-pools.ts";
 import { count, labels, listOf, objectWith, TAINT_EFFECTS, text } from "./common.ts";

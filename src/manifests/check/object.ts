@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { KubeObject } from "../../api/core/meta.ts";
 import { groupOf, isKind, kindId } from "../../api/kind.ts";
 import { NODE_POOLS } from "../../api/node-pool.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { scaledQuantity } from "../../api/quantity.ts";
 import { labelKey, quantity, resourceList, timestamp } from "../../api/schema/fields.ts";
 import { closestWord, openObject } from "../../api/schema/spelling.ts";

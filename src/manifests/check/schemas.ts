@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { CAPACITY_QUOTAS } from "../../api/capacity-quota.ts";
 import * as core from "../../api/core/kinds.ts";
 import { DEFINITIONS, OPENSHIFT_DEFINITIONS } from "../../api/crds.ts";

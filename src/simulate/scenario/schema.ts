@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { durationMillis } from "../../api/duration.ts";
 import { labelKey, labelValue, nonEmptyString } from "../../api/schema/fields.ts";
 import { TAINT_EFFECTS } from "../../manifests/check/common.ts";

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf } from "../../../runtime/log.ts";
 import { CATALOG_FORMAT, CATALOG_VERSION, type Catalog, decodeCatalog, type MachineType } from "./catalog.ts";
 

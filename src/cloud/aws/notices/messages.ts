@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Interruption } from "../../cloud.ts";
 
 /** An interruption before it is known whose instance it is about. */
