@@ -27,11 +27,11 @@ function demandOn(markets: Markets, node: Node): Demand {
 }
 
 function totalDemand(markets: Markets, nodes: readonly Node[]): Demand {
-  const all = grouped(
-    nodes.flatMap((node) => [...demandOn(markets, node)]),
-    ([market]) => market,
-  );
-  return new Map([...all].map(([market, some]) => [market, sumResources(some.map(([, each]) => each))]));
+  const all = new Map<Market, Resources[]>();
+  for (const node of nodes) {
+    for (const [market, each] of demandOn(markets, node)) remember(all, market, () => []).push(each);
+  }
+  return new Map([...all].map(([market, some]) => [market, sumResources(some)]));
 }
 
 /** Pods without devices can ride along on the nodes that are bought for devices. */
@@ -62,7 +62,9 @@ export function jointFloorOf(snapshot: Snapshot, nodes: readonly Node[], most: n
 export function floorOf(snapshot: Snapshot, pods: readonly Pod[], most: number): number {
   const markets = marketsOf(snapshot);
   let floor = worthOf(demandOf(markets, pods), (market, each) => market.floor(each, market.ratesFor(each, most)));
-  for (const { shape } of pods) floor = Math.max(floor, markets(shape).cheapestFor(shape.requests));
+  for (const shape of new Set(pods.map((pod) => pod.shape))) {
+    floor = Math.max(floor, markets(shape).cheapestFor(shape.requests));
+  }
   return floor;
 }
 
@@ -106,7 +108,8 @@ export function podsBeyond(gaps: readonly Gap[], leaving: readonly Node[]): Pod[
   const lists = leaving.map((node) => remember(largestFirst, node, () => podsToMove(node).toSorted(byCpu)));
   const pods = lists.length === 1 ? (lists[0] as readonly Pod[]) : lists.flat().sort(byCpu);
   const leastCpu = amountOf(pods.at(-1)?.shape.requests ?? {}, "cpu");
-  const left = gaps.filter(({ cpu, node }) => cpu >= leastCpu && !leaving.includes(node));
+  const left: Gap[] = [];
+  for (const gap of gaps) if (gap.cpu >= leastCpu && !leaving.includes(gap.node)) left.push(gap);
   return pods.filter(({ shape }) => {
     const { requests } = shape;
     const [cpu, memory] = [amountOf(requests, "cpu"), amountOf(requests, "memory")];

@@ -81,11 +81,13 @@ export class Pass {
 
   /** Those that no earlier step has moved or given a reason to stay. */
   candidates(): Candidate[] {
-    return this.view.nodes.flatMap((node) => {
-      if (!this.isFree(node) || this.kept.has(node.name) || this.#held.has(node.name)) return [];
+    const candidates: Candidate[] = [];
+    for (const node of this.view.nodes) {
+      if (this.kept.has(node.name) || this.#held.has(node.name) || !this.isFree(node)) continue;
       const pool = poolOf(this.view, node);
-      return pool ? [{ node, pool }] : [];
-    });
+      if (pool) candidates.push({ node, pool });
+    }
+    return candidates;
   }
 
   /** Why a candidate may not leave for that reason, node budgets aside. */

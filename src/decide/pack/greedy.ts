@@ -4,7 +4,7 @@ import { purchaseAs } from "./choices.ts";
 import { type Balance, type Fill, fillNode } from "./fill.ts";
 import type { Candidate, Item, Market } from "./market.ts";
 import { reprice } from "./prices.ts";
-import { addTo, fitsIn, zeros } from "./vector.ts";
+import { addTo, fitsIn, scratchVector, zeros } from "./vector.ts";
 
 /** How one try goes about filling nodes. */
 export interface Style {
@@ -22,6 +22,8 @@ const UNTRIED_YIELD = 1.05;
 const FEW_ITEMS = 12;
 /** A candidate is not tried for a gain below this. */
 const GOOD_ENOUGH = 1.001;
+
+const scratchHopes = scratchVector();
 
 function valueLeft(items: readonly Item[]): number {
   return items.reduce((sum, { demand, value }) => sum + demand.left * value, 0);
@@ -46,7 +48,7 @@ function fillEitherWay(market: Market, candidate: Candidate, items: readonly Ite
  */
 function bestFill(market: Market, items: readonly Item[], style: Style, ceiling: number): Fill | undefined {
   const { candidates, board } = market;
-  const hopes = new Float64Array(candidates.length);
+  const hopes = scratchHopes(candidates.length);
   for (let at = 0; at < hopes.length; at++) {
     const { worth, yield: share, cost } = candidates[at] as Candidate;
     hopes[at] = Math.min(worth * share, ceiling) / cost;

@@ -2,7 +2,7 @@ import { type Check, mostPerNode } from "./checks.ts";
 import type { Candidate, Item, Market, Segment } from "./market.ts";
 import { remember } from "./memo.ts";
 import { cheapestCover } from "./simplex.ts";
-import { addTo, CPU, dot, fitsIn, MEMORY, type Vector, zeros } from "./vector.ts";
+import { addTo, CPU, dot, fitsIn, MEMORY, scratchVector, type Vector, zeros } from "./vector.ts";
 
 /** Of a fleet's cost, the least that its CPU or its memory is worth if all is used. A free one gets squandered. */
 const LEAST_SHARE = 0.02;
@@ -10,6 +10,8 @@ const LEAST_SHARE = 0.02;
 const URGENT_SHARE = 0.5;
 /** How sharply the price of a node's slot goes to the rules that need the most nodes. */
 const NEED_EXPONENT = 8;
+
+const scratchColumns = scratchVector();
 
 /** For each rule that limits pods per node, how many nodes its waiting pods need. */
 function nodesNeeded(items: readonly Item[]): Map<Check, number> {
@@ -46,7 +48,7 @@ function priceSegment(
   const mostNeeded = [...needs.values()].reduce((a, b) => Math.max(a, Math.ceil(b - 1e-9)), 0);
   const rows = [...total.keys()].filter((at) => total[at] !== 0);
   const height = rows.length + (mostNeeded > 1 ? 1 : 0);
-  const columns = new Float64Array((candidates.length + 1) * (height + 1));
+  const columns = scratchColumns((candidates.length + 1) * (height + 1));
   let next = 0;
   for (const { room, cost } of candidates) {
     for (const at of rows) columns[next++] = (room[at] as number) / (total[at] as number);

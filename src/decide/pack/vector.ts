@@ -91,6 +91,15 @@ export function dot(a: Vector, b: Vector): number {
   return sum;
 }
 
+/** Lends one zeroed vector again and again. A long one is allocated outside the heap, which is slow. */
+export function scratchVector(): (length: number) => Vector {
+  let buffer = new Float64Array(0);
+  return (length) => {
+    if (buffer.length < length) buffer = new Float64Array(2 * length);
+    return buffer.subarray(0, length).fill(0);
+  };
+}
+
 export function zeros({ resources, drivers }: Dimensions): Vector {
   return new Float64Array(resources.length + drivers.length);
 }
