@@ -1,6 +1,7 @@
 import { EVENTS } from "../api/core/kinds.ts";
 import { type KubeObject, keyOf, timestampOf } from "../api/core/meta.ts";
 import type { EventObject } from "../api/core/misc.ts";
+import { extend } from "../model/extend.ts";
 import { sleep } from "../runtime/clock.ts";
 import { messageOf } from "../runtime/log.ts";
 import type { Context, Events } from "./context.ts";
@@ -53,7 +54,7 @@ export function createEvents(dependencies: Dependencies): Events {
       const key = [about.metadata.uid ?? keyOf(about.metadata), reason, message].join(" ");
       if (recent.has(key)) return;
       recent.set(key, clock.nowMillis());
-      queue.push({ ...eventAbout(about, dependencies), type, reason, message: message.slice(0, LONGEST_MESSAGE) });
+      queue.push(extend(eventAbout(about, dependencies), { type, reason, message: message.slice(0, LONGEST_MESSAGE) }));
       if (!writing) void writeAll();
     },
   };

@@ -4,6 +4,7 @@ import { type Condition, conditionOf, type KubeObject, timestampOf } from "../ap
 import type { NodeObject, Taint } from "../api/core/node.ts";
 import type { Kind } from "../api/kind.ts";
 import { hasStatus, type MergePatch, type Subresource } from "../kube/api-server.ts";
+import { extend } from "../model/extend.ts";
 import type { Context } from "./context.ts";
 
 type Writer = Pick<Context, "cluster" | "clock">;
@@ -32,7 +33,7 @@ export async function update<T extends KubeObject>(
     if (!patch) return current;
     const metadata = { ...(patch.metadata as object | undefined), resourceVersion: current.metadata.resourceVersion };
     try {
-      return await cluster.patch(kind, { name, namespace }, { ...patch, metadata }, subresource);
+      return await cluster.patch(kind, { name, namespace }, extend(patch, { metadata }), subresource);
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       if (!hasStatus(error, 409) || attempt === CONFLICT_ATTEMPTS) throw error;

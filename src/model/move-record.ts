@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { extend } from "./extend.ts";
 import type { Move, RemovalReason } from "./move.ts";
 import type { Node } from "./node.ts";
 import type { Pod } from "./pod.ts";
@@ -89,7 +90,7 @@ export function formatMovePart({ places, ...rest }: MovePart): string {
 export function parseMovePart(text: string): MovePart | undefined {
   try {
     const { version: _, places, ...rest } = storedPart.parse(JSON.parse(text));
-    return { ...rest, places: places.map(([key, node, count]) => ({ key, node, count })) };
+    return extend(rest, { places: places.map(([key, node, count]) => ({ key, node, count })) });
   } catch {
     return undefined;
   }
@@ -154,7 +155,11 @@ function assemble(members: readonly (readonly [Node, MovePart])[], header: MoveH
   );
   const { id, reason, order, savingPerHour, startedAtMillis } = header;
   return {
-    ...{ id, reason, order, savingPerHour, startedAtMillis },
+    id,
+    reason,
+    order,
+    savingPerHour,
+    startedAtMillis,
     deadlineMillis: Math.max(...members.map(([, part]) => part.deadlineMillis)),
     replacements: [...new Set(members.flatMap(([, part]) => part.replacements))],
     victims: withRole("Victim"),

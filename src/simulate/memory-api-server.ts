@@ -13,6 +13,7 @@ import {
   type WatchEvent,
 } from "../kube/api-server.ts";
 import { scopeMatcher } from "../kube/scope.ts";
+import { extend } from "../model/extend.ts";
 import type { Clock } from "../runtime/clock.ts";
 import { chargeBudget } from "./api/eviction.ts";
 import { Journal } from "./api/journal.ts";
@@ -36,6 +37,7 @@ const SERVER_FIELDS = [
   "deletionTimestamp",
   "deletionGracePeriodSeconds",
 ] as const;
+const NO_SERVER_FIELDS = Object.fromEntries(SERVER_FIELDS.map((field) => [field, undefined]));
 const MOST_OPEN_LISTS = 256;
 
 /** An API server in memory. It serves any kind, and `status` is a subresource of each. */
@@ -141,9 +143,8 @@ export class MemoryApiServer implements ApiServer {
     if (metadata?.uid && metadata.uid !== before.metadata.uid) {
       throw new ApiError(422, "Invalid", `${kind.kind} "${ref.name}" is invalid: metadata.uid: field is immutable`);
     }
-    const writable = { ...metadata };
-    for (const field of SERVER_FIELDS) writable[field] = undefined;
-    const after = mergePatch(before, subresource ? { status } : { ...rest, metadata: writable }) as T;
+    const writable = extend(metadata ?? {}, NO_SERVER_FIELDS);
+    const after = mergePatch(before, subresource ? { status } : { metadata: writable, ...rest }) as T;
     if (after === before) return before;
     if (!subresource) validate(after, before);
     return this.store.update(after);

@@ -1,6 +1,7 @@
 import { millisOf } from "../api/core/meta.ts";
 import { durationMillis } from "../api/duration.ts";
 import * as names from "../api/names.ts";
+import { extend } from "../model/extend.ts";
 import type { Claim, Node, NodeOwner } from "../model/node.ts";
 import type { InstanceType } from "../model/offering.ts";
 import type { Pod } from "../model/pod.ts";
@@ -46,7 +47,7 @@ export function joinNode(parts: MachineParts, platform: Platform, firstSeenMilli
     registered: node !== undefined,
     phase: phaseOf(node, claim, starting),
     labels,
-    annotations: { ...node?.annotations, ...claim?.annotations },
+    annotations: extend(node?.annotations ?? {}, claim?.annotations ?? {}),
     taints: lastingTaints(node, starting ? claim : undefined),
     steered: node?.taints.some(({ key }) => key === names.STEERING_TAINT) ?? false,
     capacity: unlaunched?.capacity ?? resources("capacity"),
@@ -68,7 +69,7 @@ export function withPods(bare: BareNode, pods: readonly Pod[], expectedPods: rea
     (latest, pod) => (pod.role === "Workload" ? Math.max(latest, pod.startedAtMillis ?? pod.createdAtMillis) : latest),
     bare.lastPodEventMillis,
   );
-  return { ...bare, pods, expectedPods, requested, lastPodEventMillis };
+  return extend(bare, { pods, expectedPods, requested, lastPodEventMillis });
 }
 
 function phaseOf(node: NodeFacts | undefined, claim: ClaimFacts | undefined, starting: boolean): Node["phase"] {

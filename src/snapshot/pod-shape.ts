@@ -1,6 +1,7 @@
 import type { LabelSelector } from "../api/core/meta.ts";
 import type { PodAffinity, PodAffinityTerm, PodObject, PodSpec, TopologySpreadConstraint } from "../api/core/pod.ts";
 import { STEERING_TAINT } from "../api/names.ts";
+import { extend } from "../model/extend.ts";
 import type { HostPort, PodShape, PodTerm, Spread, Weighted } from "../model/pod.ts";
 import { type Labels, labelOf, type Requirement, type Selector, selectorOf } from "../model/requirements.ts";
 import { digest, interner } from "./intern.ts";
@@ -16,8 +17,8 @@ interface Identity {
 const intern = interner<PodShape>();
 
 export function sharedShape(shape: Omit<PodShape, "key">): PodShape {
-  const text = JSON.stringify({ ...shape, key: undefined });
-  return intern(text, () => ({ ...shape, key: digest(text) }));
+  const text = JSON.stringify(extend(shape, { key: undefined }));
+  return intern(text, () => extend(shape, { key: digest(text) }));
 }
 
 export function readShape(

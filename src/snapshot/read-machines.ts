@@ -3,6 +3,7 @@ import type { NodeObject, Taint } from "../api/core/node.ts";
 import type { CsiNodeObject } from "../api/core/storage.ts";
 import { PLANNED_PODS_ANNOTATION } from "../api/names.ts";
 import type { NodeClaimObject } from "../api/node-claim.ts";
+import { extend } from "../model/extend.ts";
 import type { NodeCondition } from "../model/node.ts";
 import type { Labels } from "../model/requirements.ts";
 import { parseResources, type Resources } from "../model/resources.ts";
@@ -36,17 +37,16 @@ const CORDON: Taint = { key: "node.kubernetes.io/unschedulable", effect: "NoSche
 export function readNode(object: NodeObject): NodeFacts {
   const { taints = [], unschedulable, providerID } = object.spec ?? {};
   const cordon = unschedulable && !taints.some(({ key }) => key === CORDON.key) ? [CORDON] : [];
-  return { ...readMachine(object, providerID), taints: [...taints, ...cordon] };
+  return extend(readMachine(object, providerID), { taints: [...taints, ...cordon] });
 }
 
 export function readClaim(object: NodeClaimObject): ClaimFacts {
   const { metadata, status } = object;
-  return {
-    ...readMachine(object, status?.providerID),
+  return extend(readMachine(object, status?.providerID), {
     nodeName: status?.nodeName,
     plannedPods: metadata.annotations?.[PLANNED_PODS_ANNOTATION]?.split(",") ?? [],
     object,
-  };
+  });
 }
 
 function readMachine({ metadata, status }: NodeObject | NodeClaimObject, providerId: string | undefined): MachineFacts {

@@ -1,3 +1,5 @@
+import { extend } from "../../model/extend.ts";
+
 type Fields = Record<string, unknown>;
 
 function isFields(value: unknown): value is Fields {
@@ -32,7 +34,7 @@ export function mergePatch(target: unknown, patch: unknown): unknown {
     const old = Object.hasOwn(base, key) ? base[key] : undefined;
     const value = patch[key] === null ? undefined : mergePatch(old, patch[key]);
     if (value === old) continue;
-    if (merged === base) merged = { ...base };
+    if (merged === base) merged = extend(base, {});
     if (value === undefined) delete merged[key];
     else merged[key] = value;
   }

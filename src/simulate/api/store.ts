@@ -3,6 +3,7 @@ import { type KubeObject, keyOf, millisOf, type ObjectRef, timestampOf } from ".
 import { isKind, type Kind, kindId } from "../../api/kind.ts";
 import { ApiError, type DeleteOptions } from "../../kube/api-server.ts";
 import type { Listener } from "../../kube/cluster.ts";
+import { extend } from "../../model/extend.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import { isFinished } from "../../snapshot/read-pod.ts";
 import { deepFreeze, isSame } from "./json.ts";
@@ -92,7 +93,7 @@ export class Store {
   create<T extends KubeObject>(object: T): T {
     const serial = ++this.#created;
     const name = object.metadata.name || generatedName(object.metadata.generateName ?? "", serial);
-    const metadata = { ...object.metadata, name, resourceVersion: String(this.#version + 1) };
+    const metadata = extend(object.metadata, { name, resourceVersion: String(this.#version + 1) });
     metadata.uid ??= `00000000-0000-4000-8000-${serial.toString(16).padStart(12, "0")}`;
     metadata.creationTimestamp ??= this.timestamp();
     metadata.generation ??= 1;
@@ -131,7 +132,7 @@ export class Store {
     if (deadline !== undefined && grace >= graceBefore) return object;
     const askedAt = deadline === undefined ? this.#clock.nowMillis() : deadline - graceBefore * 1000;
     const deletion = { deletionTimestamp: timestampOf(askedAt + grace * 1000), deletionGracePeriodSeconds: grace };
-    return this.update({ ...object, metadata: { ...metadata, ...deletion } });
+    return this.update({ ...object, metadata: extend(metadata, deletion) });
   }
 
   #remove(object: KubeObject): void {

@@ -5,6 +5,7 @@ import type { PodObject } from "../../api/core/pod.ts";
 import { isKind } from "../../api/kind.ts";
 import { NODE_CLAIMS } from "../../api/node-claim.ts";
 import { ApiError } from "../../kube/api-server.ts";
+import { extend } from "../../model/extend.ts";
 import { isSame } from "./json.ts";
 
 const NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
@@ -59,5 +60,5 @@ function podUpdateProblem({ spec: after }: PodObject, { spec: before }: PodObjec
     return "spec.tolerations: existing tolerations cannot be modified";
   }
   const mutable = { tolerations: undefined, schedulingGates: undefined };
-  return isSame({ ...after, ...mutable }, { ...before, ...mutable }) ? undefined : "spec: may not change";
+  return isSame(extend(after, mutable), extend(before, mutable)) ? undefined : "spec: may not change";
 }

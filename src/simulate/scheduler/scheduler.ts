@@ -2,6 +2,7 @@ import { NAMESPACES, NODES, PODS, VOLUME_CLAIMS } from "../../api/core/kinds.ts"
 import { type Condition, conditionOf } from "../../api/core/meta.ts";
 import type { NodeObject } from "../../api/core/node.ts";
 import type { PodObject } from "../../api/core/pod.ts";
+import { extend } from "../../model/extend.ts";
 import type { Random } from "../../runtime/random.ts";
 import { isFinished } from "../../snapshot/read-pod.ts";
 import type { Store } from "../api/store.ts";
@@ -142,7 +143,7 @@ export class Scheduler {
     const { object } = pod;
     if (node) {
       provisionVolumes(this.#store, object, node);
-      this.#report({ ...object, spec: { ...object.spec, nodeName: node.name } }, { status: "True" });
+      this.#report({ ...object, spec: extend(object.spec, { nodeName: node.name }) }, { status: "True" });
       return;
     }
     this.#waiting.set(object.metadata.uid, roomy.length > 0 ? "ForAnyChange" : "ForANode");
