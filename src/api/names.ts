@@ -41,7 +41,7 @@ export const UNREGISTERED_TAINT = "karpenter.sh/unregistered";
 export const DISRUPTED_TAINT = "karpenter.sh/disrupted";
 /** `NoSchedule`, with the NodeClaim's name as its value: keeps a new node for the pods planned on it. */
 export const STEERING_TAINT = "tenon.sh/planned";
-/** `PreferNoSchedule`: the node is to leave in a later wave of a move. */
+/** The node is to leave in a later wave of a move, or is empty and soon to go. */
 export const LEAVING_TAINT = "tenon.sh/leaving";
 
 export const TERMINATION_FINALIZER = "karpenter.sh/termination";

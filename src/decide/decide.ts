@@ -85,7 +85,7 @@ function stillHolds(last: Remembered, snapshot: Snapshot, held: readonly Kept[])
 /** Which nodes leave now, and why the others stay. */
 export function decideDisruption(snapshot: Snapshot, options: DisruptionOptions = {}): Disruption {
   if (!snapshot.nodes.some(({ owner }) => owner.kind === "NodePool")) {
-    return { moves: [], kept: [], leaving: [], revisitAtMillis: Infinity };
+    return { moves: [], kept: [], leaving: [], idle: [], revisitAtMillis: Infinity };
   }
   const held = [...(options.held?.values() ?? [])];
   const last = remembered.get(snapshot.nodes);

@@ -36,6 +36,8 @@ export interface Disruption {
   readonly kept: readonly Kept[];
   /** Nodes that later moves are expected to remove. A pod that is evicted onto one of them would be evicted again. */
   readonly leaving: readonly string[];
+  /** Empty nodes that are to go, now or after `consolidateAfter`. One pod on such a node would keep all of it. */
+  readonly idle: readonly string[];
   /** When time alone could change the answer; infinite if never. */
   readonly revisitAtMillis: number;
 }

@@ -4,6 +4,7 @@ import type { Node } from "../../model/node.ts";
 import { arrivalHold, poolOf } from "./eligibility.ts";
 import { type Hold, keptBy } from "./hold.ts";
 import type { Pass } from "./pass.ts";
+import { podsToMove } from "./pods.ts";
 
 /** For a node that no step looked at. */
 function standingHold(pass: Pass, node: Node, later: ReadonlySet<string>): Hold {
@@ -27,6 +28,12 @@ function standingHold(pass: Pass, node: Node, later: ReadonlySet<string>): Hold 
   return arrivalHold(node) ?? { reason: "ExpectedPods", problem: "it takes the pods of a node that is leaving" };
 }
 
+function waitsToGoEmpty(pass: Pass, node: Node): boolean {
+  const pool = poolOf(pass.actual, node);
+  if (!pool || pool.consolidateAfterMillis === Infinity) return false;
+  return pass.kept.get(node.name)?.reason === "ConsolidateAfter" && podsToMove(node).length === 0 && !arrivalHold(node);
+}
+
 export function reportOn(pass: Pass, wasteful: readonly string[], held: ReadonlyMap<string, Kept>): Disruption {
   const { moves, records, actual } = pass;
   const going = new Set(moves.flatMap(({ victims }) => victims));
@@ -45,10 +52,13 @@ export function reportOn(pass: Pass, wasteful: readonly string[], held: Readonly
   );
   const unwanted = new Set([...wasteful, ...pass.doomed]);
   const leaving = staying.filter((node) => unwanted.has(node.name) && !targets.has(node.name) && pass.isFree(node));
+  const emptied = moves.flatMap(({ reason, victims }) => (reason === "Empty" ? victims : []));
+  const waiting = staying.filter((node) => waitsToGoEmpty(pass, node) && !targets.has(node.name));
   return {
     moves,
     kept,
     leaving: moves.length + records.length > 0 ? leaving.map(({ name }) => name) : [],
+    idle: [...emptied, ...waiting.map(({ name }) => name)],
     revisitAtMillis: pass.revisitAtMillis,
   };
 }

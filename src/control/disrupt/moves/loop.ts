@@ -36,6 +36,7 @@ export function moveLoop(context: Context): Promise<void> {
   let changed = true;
   let moving = false;
   let leaving = NONE;
+  let idle = NONE;
   let last = { endedAtMillis: -NEVER, tookMillis: 0, revisitAtMillis: NEVER, proposedMoves: false };
 
   function decideAtMillis(): number {
@@ -69,6 +70,7 @@ export function moveLoop(context: Context): Promise<void> {
     mover.patience.notice(decision, endedAtMillis);
     reportKept(snapshot.nodes, decision.kept);
     leaving = new Set(decision.leaving);
+    idle = new Set(decision.idle);
 
     let revisitAtMillis = Math.min(decision.revisitAtMillis, ...held.map(({ untilMillis }) => untilMillis));
     for (const move of decision.moves) {
@@ -95,7 +97,7 @@ export function moveLoop(context: Context): Promise<void> {
     if (evicting.some(isDue)) fence.raise();
     const fenced = moving && clock.nowMillis() < fence.upUntilMillis;
     const gates = fenced ? fence.gates(snapshot) : { names: NONE, untilMillis: NEVER };
-    await syncTaints(context, snapshot.nodes, { leaving: moving ? leaving : NONE, fenced, gates: gates.names });
+    await syncTaints(context, snapshot.nodes, { leaving: moving ? leaving : NONE, idle, fenced, gates: gates.names });
     return fenced ? Math.min(fence.upUntilMillis, gates.untilMillis) : NEVER;
   }
 

@@ -16,6 +16,8 @@ const FENCED: Taint = { key: LEAVING_TAINT, effect: "NoSchedule" };
 export interface TaintPlan {
   /** Nodes that later moves are expected to remove. */
   readonly leaving: ReadonlySet<string>;
+  /** Empty nodes that are soon to go. The scheduler prefers the emptiest node, and would fill them first. */
+  readonly idle: ReadonlySet<string>;
   readonly fenced: boolean;
   /** Nodes that are left out of the fence. */
   readonly gates: ReadonlySet<string>;
@@ -25,10 +27,11 @@ function isMoveTaint({ key }: Taint): boolean {
   return key === DISRUPTED_TAINT || key === LEAVING_TAINT;
 }
 
-function taintFor(node: Node, { leaving, fenced, gates }: TaintPlan): Taint | undefined {
+function taintFor(node: Node, { leaving, idle, fenced, gates }: TaintPlan): Taint | undefined {
   const role = movePartOf(node)?.role;
   if (role === "Victim") return DISRUPTED;
-  if (role === "Replacement" || (role === undefined && !leaving.has(node.name))) return undefined;
+  if (role === "Replacement") return undefined;
+  if (role === undefined && !leaving.has(node.name)) return idle.has(node.name) ? SHUNNED : undefined;
   return fenced && node.expectedPods.length === 0 && !gates.has(node.name) ? FENCED : SHUNNED;
 }
 
