@@ -68,7 +68,7 @@ function measure(input: string, setups: readonly string[], goalSeconds: number):
     });
     if (status !== 0) throw new Error(`tenon compare failed: ${stderr}`);
     const seconds = Number(((performance.now() - startMillis) / 1000).toFixed(1));
-    const { cost, meanNodes, podsCreated, podsNeverPlaced, evictions }: SimulationSummary =
+    const { cost, meanNodes, podsCreated, podsDelayed, podsNeverPlaced, evictions }: SimulationSummary =
       JSON.parse(stdout).setups[0].summary;
     return {
       setup,
@@ -76,6 +76,7 @@ function measure(input: string, setups: readonly string[], goalSeconds: number):
       cost: Math.round(cost),
       meanNodes: Math.round(meanNodes),
       podsCreated,
+      podsDelayed,
       podsNeverPlaced,
       evictions,
     };
