@@ -341,6 +341,19 @@ describe("drift", () => {
     expect(world.evictions).toHaveLength(3);
   });
 
+  test("at the limit, the replacement has room for the pods that a StatefulSet has yet to make again", async () => {
+    const set = { ...deployment("db", 3, "900m"), kind: "StatefulSet" };
+    const { world } = await started([...machine("a", "m5.xlarge"), set, clusterLimit(1)]);
+    await world.until(() => world.ready("db").length === 3);
+    await driftPool(world);
+    await world.advance(HOUR);
+
+    expect(world.ready("db")).toHaveLength(3);
+    expect(typesOf(world)).toEqual(["m5.xlarge"]);
+    expect(world.evictions).toHaveLength(3);
+    expect(world.peakInstances).toBe(1);
+  });
+
   test("a single replica that asks for it moves without downtime", async () => {
     const solo = deployment("solo", 1, "1500m", { annotations: { "tenon.sh/no-downtime": "true" } });
     const { world } = await launched([solo, podBudget("solo", { minAvailable: 1 })]);

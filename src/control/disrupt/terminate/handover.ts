@@ -1,15 +1,8 @@
 import type { NodeClaimObject } from "../../../api/node-claim.ts";
+import { heirsOf } from "../../../decide/disrupt/heirs.ts";
 import { allowancesOf } from "../../../decide/limit/allowances.ts";
 import { schedule } from "../../../decide/schedule.ts";
-import {
-  formatMovePart,
-  MOVE_ANNOTATION,
-  type MoveRecord,
-  movesUnderWay,
-  placeKey,
-} from "../../../model/move-record.ts";
-import type { Pod } from "../../../model/pod.ts";
-import type { Snapshot } from "../../../model/snapshot.ts";
+import { formatMovePart, MOVE_ANNOTATION, movesUnderWay, placeKey } from "../../../model/move-record.ts";
 import type { Context } from "../../context.ts";
 import { launch } from "../../launch.ts";
 import { WAVE_MILLIS } from "../moves/members.ts";
@@ -57,15 +50,4 @@ export async function releaseToReplacement(
     },
   });
   if (!released) await release();
-}
-
-/** The pods that the replacements were planned for: successors, pods that were pending then, and later victims' pods. */
-function heirsOf({ pending }: Snapshot, { places, laterVictims }: MoveRecord, names: readonly string[]): Pod[] {
-  const wanted = new Map<string, number>();
-  for (const { key, node, count } of places) if (names.includes(node)) wanted.set(key, (wanted.get(key) ?? 0) + count);
-  return [...pending, ...laterVictims.flatMap(({ pods }) => pods)].filter((pod) => {
-    const count = wanted.get(placeKey(pod)) ?? 0;
-    wanted.set(placeKey(pod), count - 1);
-    return count > 0;
-  });
 }
