@@ -130,13 +130,18 @@ function judgePods(world, broken, { onCall, nodeWith, writtenOff }) {
   const isPastSaving = (providerId) =>
     writtenOff.has(providerId) || world.clock.nowMillis() >= deadlines.get(providerId) - POD_GRACE_MILLIS;
 
+  /** A budget's status cannot show at once the pods that were deleted off a lost node, here or in a real cluster. */
+  let lost = { atMillis: 0, apps: [] };
+  const justLost = () => (lost.atMillis === world.clock.nowMillis() ? lost.apps : []);
+
   function checkBudget(pod) {
     const app = appOf(pod);
     const budget = world.get(DISRUPTION_BUDGETS, app);
     if (!budget || !isServing(pod)) return;
     const { replicas } = (world.get(DEPLOYMENTS, app) ?? world.get(STATEFUL_SETS, app)).spec;
     const [left, least] = [world.ready(app).length - 1, replicas - budget.spec.maxUnavailable];
-    if (left < least) broken(`ending ${nameOf(pod)} leaves ${left} pods, but its PodDisruptionBudget wants ${least}`);
+    if (left + justLost().filter((each) => each === app).length < least)
+      broken(`ending ${nameOf(pod)} leaves ${left} pods, but its PodDisruptionBudget wants ${least}`);
   }
 
   function checkEmpty(node, how) {
@@ -152,7 +157,11 @@ function judgePods(world, broken, { onCall, nodeWith, writtenOff }) {
     if (kind === PODS.kind && method === "delete") {
       const pod = world.get(PODS, name);
       const node = pod?.metadata.uid === args[0]?.uid || !args[0] ? world.get(NODES, pod?.spec.nodeName) : undefined;
-      if (!node || isPastSaving(node.spec.providerID)) return;
+      if (!node) return;
+      if (isPastSaving(node.spec.providerID)) {
+        if (isServing(pod)) lost = { atMillis: world.clock.nowMillis(), apps: [...justLost(), appOf(pod)] };
+        return;
+      }
       broken(`pod ${name} was deleted, not evicted`);
       checkBudget(pod);
     }

@@ -27,6 +27,16 @@ export function controlBudgets(store: Store, rounds: Rounds): void {
     coverages.set(budget.metadata.uid, { budget, pods: new Map(pods.map((pod) => [pod.metadata.name, pod])) });
     mark(budget.metadata.namespace, budget.metadata.name);
   });
+  // Scaling changes what is expected, also where no pod follows, as while a StatefulSet waits for an unready one.
+  for (const kind of [DEPLOYMENTS, STATEFUL_SETS]) {
+    store.listen(kind, (after, before) => {
+      if (!after || !before || after.spec.replicas === before.spec.replicas) return;
+      const { namespace } = after.metadata;
+      for (const { budget } of coverages.values()) {
+        if (budget.metadata.namespace === namespace) mark(namespace, budget.metadata.name);
+      }
+    });
+  }
   store.listen(PODS, (after, before) => {
     const { name, namespace } = ((after ?? before) as PodObject).metadata;
     for (const { budget, pods } of coverages.values()) {
