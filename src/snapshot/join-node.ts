@@ -33,6 +33,9 @@ export function joinNode(parts: MachineParts, platform: Platform, firstSeenMilli
     node?.labels[names.INITIALIZED_LABEL] === "true" || claim?.conditions.get("Initialized")?.status === "True";
   const starting = claim !== undefined && !initialized;
   const unlaunched = claim && !claim.providerId ? asPlanned(claim, supply.instanceTypes) : undefined;
+  // Termination records an instance that it finds by its provider ID alone. That still counts toward the limits.
+  const unmeasured = claim && !node && Object.keys(claim.capacity).length === 0;
+  const planned = unlaunched ?? (unmeasured ? asPlanned(claim, supply.instanceTypes) : undefined);
   const promised = starting || !node ? { ...unlaunched?.labels, ...claim?.labels } : undefined;
   const labels = { [names.HOSTNAME_LABEL]: name, ...node?.labels, ...promised };
   const { type, offering } = boughtAs(supply.instanceTypes, labels);
@@ -50,7 +53,7 @@ export function joinNode(parts: MachineParts, platform: Platform, firstSeenMilli
     annotations: extend(node?.annotations ?? {}, claim?.annotations ?? {}),
     taints: lastingTaints(node, starting ? claim : undefined),
     steered: node?.taints.some(({ key }) => key === names.STEERING_TAINT) ?? false,
-    capacity: unlaunched?.capacity ?? resources("capacity"),
+    capacity: planned?.capacity ?? resources("capacity"),
     allocatable: unlaunched?.allocatable ?? resources("allocatable"),
     attachLimits: starting ? { ...type?.attachLimits, ...parts.attachLimits } : (parts.attachLimits ?? {}),
     pricePerHour: offering?.pricePerHour,

@@ -216,3 +216,9 @@ test.each([
   expect(snapshot.settings.pausedUntilMillis).toBe(millis);
   expect(snapshot.warnings).toHaveLength(warnings);
 });
+
+test("a NodeClaim whose instance is known by its provider ID alone counts as its largest choice", () => {
+  const claim = nodeClaim("a", "m5.large", { requirements: [requirement(TYPE, "In", "m5.large", "m5.2xlarge")] });
+  const store = storeOf([nodePool(), { ...claim, status: { providerID: "aws:///us-east-1a/i-a" } }]);
+  expect(store.snapshot(0).nodes.map(({ capacity }) => capacity.cpu)).toEqual([8000]);
+});

@@ -66,10 +66,13 @@ function judgeLimits(world, broken) {
     }
   }
 
-  store.listen(NODE_CLAIMS, (after, before) => {
-    if (!before && !isForeign(nameOf(after))) check(`NodeClaim ${nameOf(after)}`, poolOf(after));
-  });
   const instances = new Map();
+  store.listen(NODE_CLAIMS, (after, before) => {
+    if (before) return;
+    // A random name can come again, once its first NodeClaim is gone.
+    for (const [id, claimName] of instances) if (claimName === nameOf(after)) instances.set(id, undefined);
+    if (!isForeign(nameOf(after))) check(`NodeClaim ${nameOf(after)}`, poolOf(after));
+  });
   world.cloud.listen(({ id, instance: { claimName, nodePool } }) => {
     if (instances.has(id)) return;
     if ([...instances.values()].includes(claimName)) broken(`${claimName} got two instances`);

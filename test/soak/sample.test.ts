@@ -14,6 +14,13 @@ test(`seeds 1 to ${SEEDS} keep every promise under faults, and then converge`, {
   for (const [name, total] of Object.entries(totals)) expect(total, name).toBeGreaterThan(0);
 });
 
+test.each([
+  [918, "a StatefulSet's node is drained first at the limit"],
+  [2632, "a NodeClaim is deleted before its launch is recorded, under a limit on CPU"],
+])("seed %i, in which %s, keeps them too", async (seed) => {
+  expect((await simulate(seed)).failures).toEqual([]);
+});
+
 test("a seed replays exactly", async () => {
   expect((await simulate(1)).story()).toEqual((await simulate(1)).story());
 });

@@ -129,7 +129,10 @@ export class SlotBook {
   vanished(claim: NodeClaimObject): void {
     const { name } = claim.metadata;
     this.#missingSince.delete(name);
-    if (claim.status?.providerID) this.enter([slotOfClaim(claim)]);
+    if (!claim.status?.providerID) return;
+    const slot = slotOfClaim(claim);
+    // Where its launch was never recorded in full, what was reserved for it still holds.
+    this.enter([{ ...slot, capacity: { ...this.#slots.get(name)?.capacity, ...slot.capacity } }]);
   }
 
   async #isOverdue(name: string): Promise<boolean> {
