@@ -33,6 +33,8 @@ describeWithControlPlane("consolidation on a real control plane", () => {
     await judge.start(plane.api, watches.signal);
     const tenon = await startTenon(plane);
     await eventually("the pods run", () => judge.readyPods().length === 24, { needs: [tenon] });
+    // The watches on pods and on NodeClaims are not in step.
+    await eventually("their NodeClaims are seen", () => judge.claims.size >= 6, { needs: [tenon] });
     expect(judge.claims.size).toBe(6);
 
     // Smaller pods leave every node half empty, where fewer replicas might leave some of them quite empty.
