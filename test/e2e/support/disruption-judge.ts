@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { PODS } from "../../../src/api/core/kinds.ts";
 import { conditionOf, isTrue, type KubeObject } from "../../../src/api/core/meta.ts";
 import type { PodObject } from "../../../src/api/core/pod.ts";
@@ -72,7 +73,17 @@ export class DisruptionJudge {
       see(objects.get(object.metadata.name), before);
     };
     const keepWatching = async (): Promise<void> => {
-      while (!signal.aborted) await api.watch(kind, {}, resourceVersion, onEvent, signal);
+      for (let refusals = 0; !signal.aborted; ) {
+        try {
+          await api.watch(kind, {}, resourceVersion, onEvent, signal);
+        } catch (error) {
+          // The watch on a CRD that was just installed may be refused. With no object seen yet, nothing is lost.
+          if (objects.size > 0 || ++refusals > 20) throw error;
+          await setTimeout(250);
+          ({ items, resourceVersion } = await listAll(api, kind, {}));
+          for (const object of items) objects.set(object.metadata.name, object);
+        }
+      }
     };
     keepWatching().catch((error) => signal.aborted || this.violations.push(`the judge lost its watch: ${error}`));
   }
