@@ -8,7 +8,7 @@ import { formatResources } from "../../model/resources.ts";
 import { messageOf } from "../../runtime/log.ts";
 import type { Context } from "../context.ts";
 import { isLive } from "../ownership.ts";
-import { addFinalizer, setConditions, update, withConditions } from "../writes.ts";
+import { addFinalizer, latest, setConditions, update, withConditions } from "../writes.ts";
 import { abandon } from "./abandon.ts";
 import { choicesFor } from "./choices.ts";
 import { createdAtMillis, type Refusal, refusalOf, standingAt } from "./conditions.ts";
@@ -127,8 +127,7 @@ export function createInstanceStarter(context: Context, health: PoolHealth): Ins
 async function recordLaunch(context: Context, claim: NodeClaimObject, launched: Launched): Promise<void> {
   const { instance, annotations } = launched;
   const labels = { ...labelsFromRequirements(claim), ...claim.metadata.labels, ...launched.labels };
-  const current = context.cluster.cache(NODE_CLAIMS).get(claim.metadata);
-  const start = current && current.metadata.uid === claim.metadata.uid ? current : claim;
+  const start = latest(context, NODE_CLAIMS, claim);
   const labelled = await update(context, NODE_CLAIMS, start, () => ({ metadata: { labels, annotations } }));
   if (!labelled) return;
   const awaitingNode = standingAt("Registered", "NodeNotFound", "Its Node has not joined the cluster yet.");
