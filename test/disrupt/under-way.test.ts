@@ -94,6 +94,21 @@ describe("provisioning beside a move", () => {
     ]);
   });
 
+  test("counts a StatefulSet's evicted pod in the zone of its place", () => {
+    const ownerReferences = [{ apiVersion: "apps/v1", kind: "StatefulSet", name: "db", uid: "db", controller: true }];
+    const member = (index, metadata) =>
+      pod(`db-${index}`, "1200m", { nodeName: "a", ...spread("db", ZONE), metadata: { ownerReferences, ...metadata } });
+    const zones = pool({ requirements: [{ key: ZONE, operator: "In", values: [ZONE_A, ZONE_B] }] });
+    const before = [zones, node("a", "m5.4xlarge"), member(0), member(1)];
+    for (const zone of [ZONE_A, ZONE_B]) {
+      const [move] = disruptionOf(before).moves;
+      const lost = `new-${move.launches.findIndex(({ offering }) => offering.zone === zone)}`;
+      const evicted = before.with(2, member(0, { deletionTimestamp: new Date(NOW_MILLIS).toISOString() }));
+      const objects = without(deleted(recorded(evicted, move), "a"), lost);
+      expect(provisioned(objects).launches).toMatchObject([{ offering: { zone } }]);
+    }
+  });
+
   test("sends a successor where its spread lets it bind now", () => {
     const rules = spread("web", ZONE);
     const before = [

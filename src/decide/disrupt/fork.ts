@@ -51,6 +51,9 @@ function placementsOf({ launches, placements }: Arrivals): Placement[] {
   return [...placements, ...launches.flatMap(({ name, pods }) => pods.map((pod) => ({ pod, node: name })))];
 }
 
+/** What arrives for a pod that is ending is its successor, which a spread counts. */
+const asArrived = (pod: Pod): Pod => (pod.terminating ? { ...pod, terminating: false } : pod);
+
 /** The pods are taken from where they are, and expected where they go. A pod whose node is unknown is left out. */
 export function withArrivals(snapshot: Snapshot, arrivals: Arrivals): Snapshot {
   const placements = placementsOf(arrivals);
@@ -61,7 +64,7 @@ export function withArrivals(snapshot: Snapshot, arrivals: Arrivals): Snapshot {
   const started = arrivals.launches.map((launch) => startingNode(snapshot, launch));
   const nodes = [...snapshot.nodes, ...started].map((node) => {
     if (!sources.has(node.name) && !byTarget.has(node.name)) return node;
-    const coming = byTarget.get(node.name)?.map(({ pod }) => pod) ?? [];
+    const coming = byTarget.get(node.name)?.map(({ pod }) => asArrived(pod)) ?? [];
     const going = requestsOf(node.pods.filter(({ id }) => moved.has(id)));
     return {
       ...node,
