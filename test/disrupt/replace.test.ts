@@ -239,6 +239,26 @@ describe("a DaemonSet that has no room", () => {
     expect(recheckMove(snapshotOf(recorded(objects, move)), "move")).toEqual([]);
   });
 
+  describe("in a static pool", () => {
+    const fixed = pool({ replicas: 1, types: ["m5.large"] });
+    const other = pool({ name: "other" });
+
+    test("gets a node of the same type, and the pod in its way goes to another pool", () => {
+      const plan = settle(snapshotOf([fixed, other, ...full("n1"), daemonSet("agent", "500m")]));
+      expect(plan.removals).toMatchObject([{ reason: "Drifted" }]);
+      expect(plan.launches.map(({ nodePool }) => nodePool).sort()).toEqual(["default", "other"]);
+    });
+
+    test.each([
+      ["the pod in its way has no other place", [fixed, daemonSet("agent", "500m")]],
+      ["the pool's type could not hold it at all", [fixed, other, daemonSet("agent", "3")]],
+    ])("costs no node its place where %s", (_, objects) => {
+      const disruption = disruptionOf([...objects, ...full("n1")]);
+      expect(disruption.moves).toEqual([]);
+      expect(keptOf(disruption, "n1").message).toContain("DaemonSet default/agent");
+    });
+  });
+
   test("is left to the scheduler where it can preempt", () => {
     expect(disruptionOf([pool(), ...full("n1"), daemonSet("agent", "500m", { priority: 1000 })]).moves).toEqual([]);
   });

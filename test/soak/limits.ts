@@ -46,8 +46,11 @@ export function limitsOf(world, machines = machinesOf(world)) {
   ];
 }
 
-/** Whether limits leave no room for even the smallest machine of any of these pools. */
-export function isFull(world, poolNames) {
-  const spent = limitsOf(world).filter(({ resource, most, kept, used }) => used + LEAST[resource] > most - kept);
+/** Whether limits leave no room for even the smallest machine of any of these pools, after one of type `beside`. */
+export function isFull(world, poolNames, beside) {
+  const taken = beside ? { nodes: 1, cpu: CPUS[beside] } : { nodes: 0, cpu: 0 };
+  const spent = limitsOf(world).filter(
+    ({ resource, most, kept, used }) => used + taken[resource] + LEAST[resource] > most - kept,
+  );
   return poolNames.every((name) => spent.some(({ pool }) => !pool || pool === name));
 }

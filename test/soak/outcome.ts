@@ -5,7 +5,7 @@ import { NODE_POOLS } from "../../src/api/node-pool.ts";
 import { TYPE, ZONE } from "../support/objects.ts";
 import { isDeleting, isVoluntary, nameOf, reasonOf } from "./judge.ts";
 import { isFull, limitsOf, poolOf } from "./limits.ts";
-import { IMPOSSIBLE_APP, isForeign } from "./scenario.ts";
+import { DAEMON_APP, IMPOSSIBLE_APP, isForeign } from "./scenario.ts";
 
 const isOurs = (object) => !isForeign(nameOf(object));
 
@@ -23,11 +23,17 @@ function staticPoolsAmiss(world) {
   return all.filter((pool) => sizeOf(pool) !== pool.spec.replicas);
 }
 
+/** The type of the node that a DaemonSet's pod waits for. To make room there takes its replacement and one node more. */
+function crowdedTypeFor(world, { metadata, spec }) {
+  if (metadata.labels.app !== DAEMON_APP) return undefined;
+  return world.nodes().find((node) => JSON.stringify(spec.affinity).includes(nameOf(node)))?.metadata.labels[TYPE];
+}
+
 /** Whether something waits for a node, and limits leave no room for one. */
 export function isHeldByLimits(world) {
   const growing = world.all(NODE_POOLS).filter((pool) => nameOf(pool).startsWith("pool-"));
   return (
-    (waitingPods(world).length > 0 && isFull(world, growing.map(nameOf))) ||
+    waitingPods(world).some((pod) => isFull(world, growing.map(nameOf), crowdedTypeFor(world, pod))) ||
     staticPoolsAmiss(world).some((pool) => isFull(world, [nameOf(pool)]))
   );
 }

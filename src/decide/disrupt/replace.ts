@@ -37,8 +37,7 @@ export function outdated(
   const { node, pool } = candidate;
   const drift = driftOf(snapshot, node);
   if (drift) return { ...candidate, reason: "Drifted", cause: `it has drifted (${drift.message})` };
-  // A static pool would launch the same type again.
-  const crowded = pool.replicas === undefined && !node.steered && crowdedDaemon(snapshot.daemonSets, node);
+  const crowded = !node.steered && crowdedDaemon(snapshot.daemonSets, node);
   if (crowded) return { ...candidate, reason: "Drifted", cause: crowded };
   const deadline = expiresAtMillis(pool, node);
   const start = deadline - Math.min(lifetimeMillis(pool, node) * EXPIRY_LEAD_SHARE, MOST_EXPIRY_LEAD_MILLIS);
