@@ -33,7 +33,7 @@ export function joinNode(parts: MachineParts, platform: Platform, firstSeenMilli
     node?.labels[names.INITIALIZED_LABEL] === "true" || claim?.conditions.get("Initialized")?.status === "True";
   const starting = claim !== undefined && !initialized;
   const unlaunched = claim && !claim.providerId ? asPlanned(claim, supply.instanceTypes) : undefined;
-  // Termination records an instance that it finds by its provider ID alone. That still counts toward the limits.
+  // An instance that is recorded without its capacity still counts toward the limits.
   const unmeasured = claim && !node && Object.keys(claim.capacity).length === 0;
   const planned = unlaunched ?? (unmeasured ? asPlanned(claim, supply.instanceTypes) : undefined);
   const promised = starting || !node ? { ...unlaunched?.labels, ...claim?.labels } : undefined;

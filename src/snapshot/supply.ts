@@ -1,4 +1,5 @@
 import { CAPACITY_TYPE_LABEL, INSTANCE_TYPE_LABEL, ZONE_LABEL } from "../api/names.ts";
+import type { NodePool } from "../model/node-pool.ts";
 import type { InstanceType, Offering, SoldOut } from "../model/offering.ts";
 import { type Labels, labelOf } from "../model/requirements.ts";
 import type { Resources } from "../model/resources.ts";
@@ -12,6 +13,10 @@ export function typeNamed(types: readonly InstanceType[], name: string | undefin
     indexes.set(types, index);
   }
   return name === undefined ? undefined : index.get(name);
+}
+
+export function typeInAnyPool(pools: readonly NodePool[], name: string): InstanceType | undefined {
+  return pools.map((pool) => typeNamed(pool.instanceTypes, name)).find((found) => found);
 }
 
 /** What a node with these labels was bought as. In a zone that is not on offer, another zone's price stands in. */

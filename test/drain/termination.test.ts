@@ -237,6 +237,8 @@ describe("no instance is left behind", () => {
     expect(claim.status?.providerID).toBeUndefined();
 
     await deleteClaim(world, claim.metadata.name);
+    await world.until(() => world.claims()[0].status?.providerID !== undefined);
+    expect(world.claims()[0].status.capacity).toMatchObject({ cpu: "2" });
     await world.until(() => world.claims().length === 0);
     expect(world.instances()).toEqual([]);
   });

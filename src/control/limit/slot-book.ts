@@ -3,7 +3,7 @@ import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import type { Instance } from "../../cloud/cloud.ts";
 import { parseResources } from "../../model/resources.ts";
 import { messageOf } from "../../runtime/log.ts";
-import { typeNamed } from "../../snapshot/supply.ts";
+import { typeInAnyPool } from "../../snapshot/supply.ts";
 import { concurrently } from "../concurrently.ts";
 import type { Context } from "../context.ts";
 import type { Ledger, Slot } from "./ledger.ts";
@@ -131,7 +131,7 @@ export class SlotBook {
     this.#missingSince.delete(name);
     if (!claim.status?.providerID) return;
     const slot = slotOfClaim(claim);
-    // Where its launch was never recorded in full, what was reserved for it still holds.
+    // Where its capacity was never recorded, what was reserved for it still holds.
     this.enter([{ ...slot, capacity: { ...this.#slots.get(name)?.capacity, ...slot.capacity } }]);
   }
 
@@ -152,8 +152,7 @@ export class SlotBook {
   }
 
   #slotOfInstance({ providerId, nodePool, instanceType, zone, capacityType }: Instance): Slot {
-    const pools = this.#context.view.snapshot().nodePools;
-    const type = pools.map((pool) => typeNamed(pool.instanceTypes, instanceType)).find((found) => found);
+    const type = typeInAnyPool(this.#context.view.snapshot().nodePools, instanceType);
     const where = { [INSTANCE_TYPE_LABEL]: instanceType, [ZONE_LABEL]: zone, [CAPACITY_TYPE_LABEL]: capacityType };
     const labels = { ...type?.labels, ...where, [NODE_POOL_LABEL]: nodePool };
     return { name: providerId, providerId, labels, capacity: type?.capacity ?? {}, replacement: false };

@@ -14,10 +14,10 @@ import { NODE_CLAIMS, type NodeClaimObject } from "../../../api/node-claim.ts";
 import type { Context } from "../../context.ts";
 import { counter, histogram } from "../../metrics.ts";
 import { isOurMachine, isOurs, poolNameOf } from "../../ownership.ts";
-import { removeFinalizer, update } from "../../writes.ts";
+import { latest, removeFinalizer } from "../../writes.ts";
 import { bringDeadlineForward, deadlineMillisOf } from "./deadline.ts";
 import { releaseToReplacement } from "./handover.ts";
-import { findUnrecordedInstance } from "./instance.ts";
+import { findUnrecordedInstance, recordInstance } from "./instance.ts";
 import { type Progress, shutDown } from "./shut-down.ts";
 
 const SEARCH_POLL_MILLIS = 10_000;
@@ -40,8 +40,7 @@ export async function finalizeClaim(
   if (claim && !claim.status?.providerID) {
     const instance = await findUnrecordedInstance(context, claim);
     if (instance === "Unknown") return context.clock.nowMillis() + SEARCH_POLL_MILLIS;
-    const status = instance !== "None" && { providerID: instance.providerId };
-    if (status) claim = await update(context, NODE_CLAIMS, claim, () => ({ status }), "status");
+    if (instance !== "None") claim = await recordInstance(context, claim, instance);
   }
   if (!claim) return undefined;
 
@@ -104,9 +103,9 @@ function deleteNode({ cluster }: Context, { metadata }: NodeObject): Promise<Nod
 }
 
 async function releaseNode(context: Context, node: NodeObject): Promise<void> {
-  const { cluster, metrics, clock, log } = context;
-  const latest = cluster.cache(NODES).get(node.metadata) ?? node;
-  const lingering = latest.metadata.deletionTimestamp ? latest : await deleteNode(context, node);
+  const { metrics, clock, log } = context;
+  const current = latest(context, NODES, node);
+  const lingering = current.metadata.deletionTimestamp ? current : await deleteNode(context, node);
   if (lingering && !hasOurFinalizer(lingering)) return;
   if (lingering) await removeFinalizer(context, NODES, lingering, TERMINATION_FINALIZER);
 
@@ -122,8 +121,7 @@ async function releaseNode(context: Context, node: NodeObject): Promise<void> {
 async function releaseClaim(context: Context, claim: NodeClaimObject): Promise<void> {
   const { name, labels: own } = claim.metadata;
   context.gate.ended(name);
-  const latest = context.cluster.cache(NODE_CLAIMS).get({ name }) ?? claim;
-  await removeFinalizer(context, NODE_CLAIMS, latest, TERMINATION_FINALIZER);
+  await removeFinalizer(context, NODE_CLAIMS, latest(context, NODE_CLAIMS, claim), TERMINATION_FINALIZER);
   const labels = {
     nodepool: poolNameOf(claim),
     capacity_type: own?.[CAPACITY_TYPE_LABEL] ?? "",

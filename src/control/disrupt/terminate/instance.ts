@@ -1,8 +1,11 @@
 import { millisOf } from "../../../api/core/meta.ts";
-import type { NodeClaimObject } from "../../../api/node-claim.ts";
+import { NODE_CLAIMS, type NodeClaimObject } from "../../../api/node-claim.ts";
 import type { Cloud, Instance } from "../../../cloud/cloud.ts";
+import { formatResources } from "../../../model/resources.ts";
+import { typeInAnyPool } from "../../../snapshot/supply.ts";
 import { refusalOf } from "../../claim/conditions.ts";
 import type { Context } from "../../context.ts";
+import { update } from "../../writes.ts";
 
 /** How long a launch that was under way at the deletion may take to show in a listing. */
 const LAUNCH_SHOWS_WITHIN_MILLIS = 120_000;
@@ -39,4 +42,15 @@ export async function findUnrecordedInstance(
   if (refusalOf(claim)) return "None";
   const deletedAt = millisOf(claim.metadata.deletionTimestamp) ?? atMillis;
   return atMillis >= deletedAt + LAUNCH_SHOWS_WITHIN_MILLIS ? "None" : "Unknown";
+}
+
+/** With its capacity, since it counts toward the limits until it is gone. */
+export function recordInstance(
+  context: Context,
+  claim: NodeClaimObject,
+  { providerId, instanceType }: Instance,
+): Promise<NodeClaimObject | undefined> {
+  const type = typeInAnyPool(context.view.snapshot().nodePools, instanceType);
+  const status = { providerID: providerId, ...(type && { capacity: formatResources(type.capacity) }) };
+  return update(context, NODE_CLAIMS, claim, () => ({ status }), "status");
 }
