@@ -1,18 +1,15 @@
 import { describe, expect, test } from "vitest";
-import { deployment, pods } from "../support/objects.ts";
 import { MINUTE } from "../support/world.ts";
-import { DO_NOT_DISRUPT, machine, names, nodeNamed, started, taintsOf } from "./support.ts";
+import { app, DO_NOT_DISRUPT, machine, names, nodeNamed, started, taintsOf } from "./support.ts";
 
 const SHUNNED = "tenon.sh/leaving:PreferNoSchedule";
-const app = (name, requests, nodeName) => [deployment(name, 1, requests), ...pods(name, 1, requests, { nodeName })];
-
 /** The large node has been empty for a minute. The small one has room for one more `web` pod. */
 async function withIdleNode({ consolidateAfter = "10m", annotations } = {}) {
   const objects = [
     ...machine("small", "m5.large"),
     ...machine("big", "m5.4xlarge", { annotations }),
-    ...app("web", "900m", "small"),
-    ...app("job", "14", "big"),
+    ...app("web", 1, "900m", "small"),
+    ...app("job", 1, "14", "big"),
   ];
   const { world } = await started(objects, { pool: { disruption: { consolidateAfter } } });
   await world.scale("job", 0);

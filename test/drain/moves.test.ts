@@ -4,19 +4,10 @@ import { timestampOf } from "../../src/api/core/meta.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { NODE_POOLS } from "../../src/api/node-pool.ts";
 import { ApiError } from "../../src/kube/api-server.ts";
-import {
-  apart,
-  clusterLimit,
-  daemonSet,
-  deployment,
-  NOW_MILLIS,
-  pod,
-  podBudget,
-  pods,
-  times,
-} from "../support/objects.ts";
+import { apart, clusterLimit, daemonSet, deployment, NOW_MILLIS, pod, podBudget, times } from "../support/objects.ts";
 import { HOUR, MINUTE, SECOND } from "../support/world.ts";
 import {
+  app,
   claimNamed,
   conditionsOf,
   DO_NOT_DISRUPT,
@@ -32,10 +23,6 @@ import {
 
 const DISRUPTED = "karpenter.sh/disrupted:NoSchedule";
 const SLOW_BOOT = { bootMillis: MINUTE };
-const app = (name, count, requests, nodeName) => [
-  deployment(name, count, requests),
-  ...pods(name, count, requests, { nodeName }),
-];
 /** One small pod on a large node, which an m5.large would hold. */
 const wasteful = () => [...machine("big", "m5.4xlarge"), ...app("web", 2, "500m", "big")];
 const isTainted = (world, name) => () => taintsOf(nodeNamed(world, name)).includes(DISRUPTED);

@@ -1,11 +1,17 @@
 import { runController } from "../../src/control/controller.ts";
-import { node, nodeClaim, nodeClass, nodePool, YESTERDAY } from "../support/objects.ts";
+import { deployment, node, nodeClaim, nodeClass, nodePool, pods, YESTERDAY } from "../support/objects.ts";
 import { createWorld } from "../support/world.ts";
 import { m5Platform } from "./platform.ts";
 
 export const FINALIZER = "karpenter.sh/termination";
 export const DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt";
 export const STILL = { disruption: { consolidateAfter: "Never" } };
+
+/** A Deployment, and its pods on one node. */
+export const app = (name, count, requests, nodeName) => [
+  deployment(name, count, requests),
+  ...pods(name, count, requests, { nodeName }),
+];
 
 /** A node that was launched yesterday, and its NodeClaim of the same name. */
 export function machine(name, type, { zone, pool, labels: own, annotations, ...spec } = {}) {

@@ -64,6 +64,12 @@ export function keyOf({ name, namespace }: ObjectRef): string {
   return namespace ? `${namespace}/${name}` : name;
 }
 
+/** Undoes `keyOf`. */
+export function refOf(key: string): ObjectRef {
+  const slash = key.indexOf("/");
+  return slash < 0 ? { name: key } : { namespace: key.slice(0, slash), name: key.slice(slash + 1) };
+}
+
 export function controllerOf(object: KubeObject): OwnerReference | undefined {
   return object.metadata.ownerReferences?.find((owner) => owner.controller);
 }

@@ -1,5 +1,5 @@
 import { NODES, PODS } from "../../api/core/kinds.ts";
-import { conditionOf, isTrue, keyOf, millisOf, timestampOf } from "../../api/core/meta.ts";
+import { conditionOf, isTrue, keyOf, millisOf, refOf, timestampOf } from "../../api/core/meta.ts";
 import type { NodeObject } from "../../api/core/node.ts";
 import type { PodObject } from "../../api/core/pod.ts";
 import { durationMillis } from "../../api/duration.ts";
@@ -25,8 +25,7 @@ export async function runKubelet(environment: Environment, signal: AbortSignal):
   }
 
   async function reconcile(key: string): Promise<number | undefined> {
-    const [namespace, name = ""] = key.split("/");
-    const pod = pods.get({ namespace, name });
+    const pod = pods.get(refOf(key));
     if (!pod || !isAlive(nodes.get({ name: pod.spec.nodeName ?? "" }))) return undefined;
     const { dueMillis, step } = nextStep(environment, pod);
     if (clock.nowMillis() < dueMillis) return dueMillis;

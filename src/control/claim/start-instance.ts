@@ -91,7 +91,7 @@ export function createInstanceStarter(context: Context, health: PoolHealth): Ins
 
   /** Only the first message of a kind is kept: they hold request IDs, and each write would bring the next try forward. */
   async function noteFailure(claim: NodeClaimObject, reason: string, message: string, status: string): Promise<void> {
-    const current = cluster.cache(NODE_CLAIMS).get(claim.metadata) ?? claim;
+    const current = latest(context, NODE_CLAIMS, claim);
     if (conditionOf(current.status?.conditions, "Launched")?.reason === reason) return;
     await setConditions(context, NODE_CLAIMS, current, standingAt("Launched", reason, message, status));
     context.events.record(claim, "Warning", "LaunchFailed", message);

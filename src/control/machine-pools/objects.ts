@@ -1,12 +1,7 @@
-import type { KubeObject, ObjectRef } from "../../api/core/meta.ts";
+import { type KubeObject, refOf } from "../../api/core/meta.ts";
 import { REMOVED_MACHINES_ANNOTATION } from "../../api/machine-pools.ts";
 import type { MachinePool } from "../../model/machine-pool.ts";
 import type { Context } from "../context.ts";
-
-export function refOf(id: string): ObjectRef {
-  const [namespace, name = ""] = id.split("/");
-  return { namespace, name };
-}
 
 export function objectOf(
   { cluster }: Context,

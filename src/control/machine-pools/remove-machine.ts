@@ -1,10 +1,10 @@
-import { timestampOf } from "../../api/core/meta.ts";
+import { refOf, timestampOf } from "../../api/core/meta.ts";
 import { groupOf } from "../../api/kind.ts";
 import { BACKED_OFF_ANNOTATION } from "../../api/machine-pools.ts";
 import type { MachinePool } from "../../model/machine-pool.ts";
 import type { Context } from "../context.ts";
 import { annotate } from "../writes.ts";
-import { objectOf, refOf, setReplicas } from "./objects.ts";
+import { objectOf, setReplicas } from "./objects.ts";
 import { countScaled } from "./scale-up.ts";
 
 const FIRST_BACK_OFF_MILLIS = 5 * 60_000;

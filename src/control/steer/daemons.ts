@@ -1,5 +1,5 @@
 import { DAEMON_SETS } from "../../api/core/kinds.ts";
-import { controllerOf } from "../../api/core/meta.ts";
+import { controllerOf, refOf } from "../../api/core/meta.ts";
 import type { NodeObject, Taint } from "../../api/core/node.ts";
 import type { PodObject } from "../../api/core/pod.ts";
 import type { NodeClaimObject } from "../../api/node-claim.ts";
@@ -60,8 +60,8 @@ export function neededDaemon(
 }
 
 /** Device and storage plugins reach the kubelet through sockets in its folder. */
-function isKubeletPlugin({ cluster }: Context, { id, pod }: DaemonSet): boolean {
-  const object = cluster.cache(DAEMON_SETS).get({ namespace: pod.namespace, name: id.slice(id.indexOf("/") + 1) });
+function isKubeletPlugin({ cluster }: Context, { id }: DaemonSet): boolean {
+  const object = cluster.cache(DAEMON_SETS).get(refOf(id));
   const paths = object?.spec?.template?.spec.volumes?.map(({ hostPath }) => hostPath?.path ?? "") ?? [];
   return paths.some((path) => /\/kubelet\/(device-plugins|plugins)/.test(path));
 }

@@ -1,4 +1,3 @@
-import type { ObjectRef } from "../../api/core/meta.ts";
 import { PLANNED_PODS_ANNOTATION } from "../../api/names.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import { MOVE_ANNOTATION, parseMovePart } from "../../model/move-record.ts";
@@ -16,11 +15,6 @@ export function plannedPodsOf(claim: NodeClaimObject | undefined): string[] {
 export function joinPlannedPods(podIds: Iterable<string>): string {
   const list = [...new Set(podIds)].join(",");
   return list.length <= LONGEST_LIST ? list : list.slice(0, list.lastIndexOf(",", LONGEST_LIST));
-}
-
-export function podRefOf(podId: string): ObjectRef {
-  const slash = podId.indexOf("/");
-  return { namespace: podId.slice(0, slash), name: podId.slice(slash + 1) };
 }
 
 /** A replacement is kept for pods that are yet to be evicted, until its move ends. Zero for any other NodeClaim. */

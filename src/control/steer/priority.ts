@@ -1,4 +1,5 @@
 import { NODES, PODS } from "../../api/core/kinds.ts";
+import { refOf } from "../../api/core/meta.ts";
 import { NODE_CLAIMS } from "../../api/node-claim.ts";
 import { misfitsOf } from "../../decide/fit/misfits.ts";
 import type { Node } from "../../model/node.ts";
@@ -7,7 +8,7 @@ import type { Snapshot } from "../../model/snapshot.ts";
 import type { Context } from "../context.ts";
 import { isUnschedulable } from "../pod-state.ts";
 import { watch, workQueue } from "../watch.ts";
-import { plannedPodsOf, planPods, podRefOf } from "./planned-pods.ts";
+import { plannedPodsOf, planPods } from "./planned-pods.ts";
 import { isSteered } from "./taint.ts";
 
 /** Long enough that a burst is looked at only a few times a second. */
@@ -54,7 +55,7 @@ function closedNodes({ cluster }: Context, { nodes }: Snapshot): Closed[] {
     if (!node.steered || node.phase !== "Ready" || !node.claim) return [];
     // A replacement's planned pods still run on the nodes that it replaces.
     const planned = plannedPodsOf(cluster.cache(NODE_CLAIMS).get(node.claim))
-      .flatMap((id) => cluster.cache(PODS).get(podRefOf(id)) ?? [])
+      .flatMap((id) => cluster.cache(PODS).get(refOf(id)) ?? [])
       .filter(({ spec }) => spec.nodeName !== node.name);
     if (planned.length === 0) return [];
     const priority = Math.max(...planned.map(({ spec }) => spec.priority ?? 0));

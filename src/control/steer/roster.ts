@@ -1,12 +1,12 @@
 import { PODS } from "../../api/core/kinds.ts";
-import { keyOf } from "../../api/core/meta.ts";
+import { keyOf, refOf } from "../../api/core/meta.ts";
 import type { PodObject } from "../../api/core/pod.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import type { Context } from "../context.ts";
 import { isLive } from "../ownership.ts";
 import { isUnbound } from "../pod-state.ts";
 import { watch } from "../watch.ts";
-import { plannedPodsOf, podRefOf } from "./planned-pods.ts";
+import { plannedPodsOf } from "./planned-pods.ts";
 
 /** Which pods are planned on which NodeClaim, and how the scheduler is getting on with them. */
 export interface Roster {
@@ -60,7 +60,7 @@ export function createRoster(context: Context, onChange: (claimName: string) => 
   return {
     waitingFor: (claim) =>
       plannedPodsOf(claim).flatMap((id) => {
-        const pod = cluster.cache(PODS).get(podRefOf(id));
+        const pod = cluster.cache(PODS).get(refOf(id));
         return pod && isUnbound(pod) ? [pod] : [];
       }),
     claims: () => [...extendedAt.keys()].flatMap((name) => cluster.cache(NODE_CLAIMS).get({ name }) ?? []),

@@ -1,4 +1,5 @@
 import type { KubeObject } from "../../api/core/meta.ts";
+import { refOf } from "../../api/core/meta.ts";
 import type { Kind } from "../../api/kind.ts";
 import type { Store } from "../api/store.ts";
 import type { VirtualClock } from "../virtual-clock.ts";
@@ -33,8 +34,7 @@ export class Rounds {
       const keys = [...marked];
       marked.clear();
       for (const key of keys) {
-        const [namespace, name = ""] = key.split("/");
-        const object = store.get(kind, { namespace, name });
+        const object = store.get(kind, refOf(key));
         if (object && !object.metadata.deletionTimestamp) reconcile(object);
       }
     });

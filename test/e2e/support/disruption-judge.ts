@@ -62,8 +62,12 @@ export class DisruptionJudge {
     see: (after: T | undefined, before: T | undefined) => void,
     signal: AbortSignal,
   ): Promise<void> {
-    let { items, resourceVersion } = await listAll(api, kind, {});
-    for (const object of items) objects.set(object.metadata.name, object);
+    const list = async (): Promise<string> => {
+      const { items, resourceVersion } = await listAll(api, kind, {});
+      for (const object of items) objects.set(object.metadata.name, object);
+      return resourceVersion;
+    };
+    let resourceVersion = await list();
     const onEvent = ({ type, object }: { type: string; object: T }): void => {
       resourceVersion = object.metadata.resourceVersion ?? resourceVersion;
       if (type === "BOOKMARK") return;
@@ -80,8 +84,7 @@ export class DisruptionJudge {
           // The watch on a CRD that was just installed may be refused. With no object seen yet, nothing is lost.
           if (objects.size > 0 || ++refusals > 20) throw error;
           await setTimeout(250);
-          ({ items, resourceVersion } = await listAll(api, kind, {}));
-          for (const object of items) objects.set(object.metadata.name, object);
+          resourceVersion = await list();
         }
       }
     };

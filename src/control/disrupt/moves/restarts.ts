@@ -1,5 +1,5 @@
 import { NODES, PODS } from "../../../api/core/kinds.ts";
-import { controllerOf, keyOf, timestampOf } from "../../../api/core/meta.ts";
+import { controllerOf, keyOf, refOf, timestampOf } from "../../../api/core/meta.ts";
 import type { PodObject } from "../../../api/core/pod.ts";
 import { poolOf } from "../../../decide/disrupt/eligibility.ts";
 import { outdated } from "../../../decide/disrupt/replace.ts";
@@ -64,8 +64,7 @@ export class Restarts {
     const names = new Set<string | undefined>();
     for (const [id, history] of this.#byPod) {
       if (history.length < MOST_RESTARTS) continue;
-      const [namespace, name = ""] = id.split("/");
-      names.add(pods.get({ namespace, name })?.spec.nodeName);
+      names.add(pods.get(refOf(id))?.spec.nodeName);
     }
     return names;
   }
