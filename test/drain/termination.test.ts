@@ -7,6 +7,7 @@ import { ApiError } from "../../src/kube/api-server.ts";
 import { daemonSet, deployment, NOW, NOW_MILLIS, node, nodeClaim, pod, podBudget, pods } from "../support/objects.ts";
 import { HOUR, MINUTE, SECOND } from "../support/world.ts";
 import {
+  app,
   claimNamed,
   conditionsOf,
   DO_NOT_DISRUPT,
@@ -56,6 +57,18 @@ describe("deleting a machine", () => {
       expect(world.problems()).toEqual([]);
     },
   );
+
+  test("evicts the largest pod first, so that a small one does not take the only room that holds it", async () => {
+    const { world } = await still([
+      ...[...machine("a", "m5.large"), ...app("light", 1, "200m", "a"), ...app("massive", 1, "900m", "a")],
+      ...[...machine("roomy", "m5.large"), ...app("one", 1, "1", "roomy")],
+      ...[...machine("tight", "m5.large"), ...app("two", 1, "1600m", "tight")],
+    ]);
+    await deleteClaim(world);
+    await world.until(isGone(world));
+    expect(world.ready()).toHaveLength(4);
+    expect(names(world.claims())).toEqual(["roomy", "tight"]);
+  });
 
   test("evicts ordinary pods, DaemonSets, critical pods and critical DaemonSets, each kind gone before the next", async () => {
     const critical = { priorityClassName: "system-node-critical" };

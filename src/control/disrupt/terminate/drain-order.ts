@@ -3,8 +3,10 @@ import type { Taint } from "../../../api/core/node.ts";
 import type { PodObject } from "../../../api/core/pod.ts";
 import { durationMillis } from "../../../api/duration.ts";
 import { DISRUPTED_TAINT, DO_NOT_DISRUPT_ANNOTATION } from "../../../api/names.ts";
+import { amountOf, type Resources } from "../../../model/resources.ts";
 import { tolerates } from "../../../model/taints.ts";
 import { isFinished } from "../../../snapshot/read-pod.ts";
+import { podRequests } from "../../../snapshot/requests.ts";
 
 export const DISRUPTED: Taint = { key: DISRUPTED_TAINT, effect: "NoSchedule" };
 
@@ -38,6 +40,14 @@ function rankOf(pod: PodObject): number {
 export function nextToLeave(pods: readonly PodObject[]): PodObject[] {
   const first = Math.min(...pods.map(rankOf));
   return pods.filter((pod) => rankOf(pod) === first);
+}
+
+/** Successors are bound in the order of eviction, and small ones must not take the room that a large one needs. */
+export function largestFirst(pods: readonly PodObject[]): PodObject[] {
+  const sized = pods.map((pod) => ({ pod, requests: podRequests(pod.spec) }));
+  const by = (name: string, a: Resources, b: Resources): number => amountOf(b, name) - amountOf(a, name);
+  sized.sort(({ requests: a }, { requests: b }) => by("cpu", a, b) || by("memory", a, b));
+  return sized.map(({ pod }) => pod);
 }
 
 /** When `do-not-disrupt` stops protecting it: infinite for `"true"`, 0 where it never did. */

@@ -8,7 +8,14 @@ import { selectorOf, selects } from "../../../model/requirements.ts";
 import { type Backoff, backoffMillis } from "../../../runtime/backoff.ts";
 import { messageOf } from "../../../runtime/log.ts";
 import type { Context } from "../../context.ts";
-import { forcedAtMillis, holdsUpDrain, nextToLeave, protectedUntilMillis, stuckAtMillis } from "./drain-order.ts";
+import {
+  forcedAtMillis,
+  holdsUpDrain,
+  largestFirst,
+  nextToLeave,
+  protectedUntilMillis,
+  stuckAtMillis,
+} from "./drain-order.ts";
 import { restartInsteadOfEvicting } from "./no-downtime.ts";
 
 /** A budget that frees wakes the drain at once, so this only has to catch what no watch shows. */
@@ -69,7 +76,7 @@ export async function drainPass(context: Context, drain: Drain, request: DrainRe
   }
 
   let [podsLeft, nextMillis] = [pods.length, Number.POSITIVE_INFINITY];
-  for (const pod of pods) {
+  for (const pod of largestFirst(pods)) {
     if (signal.aborted) break;
     try {
       nextMillis = Math.min(nextMillis, await see(pod));
