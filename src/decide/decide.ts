@@ -1,5 +1,5 @@
 import type { Decision, Provisioning } from "../model/decision.ts";
-import type { Disruption, Kept } from "../model/move.ts";
+import type { Disruption } from "../model/move.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { consolidate } from "./disrupt/consolidate.ts";
 import { removeEmpty } from "./disrupt/empty.ts";
@@ -7,7 +7,7 @@ import { forceRemovals } from "./disrupt/forced.ts";
 import { closed, deleting, withArrivals, withNodes, withoutLeavingTaints } from "./disrupt/fork.ts";
 import { makeRoom } from "./disrupt/make-room.ts";
 import { continueMoves } from "./disrupt/next-wave.ts";
-import { Pass } from "./disrupt/pass.ts";
+import { type DisruptionOptions, Pass } from "./disrupt/pass.ts";
 import { doomOutdated, replaceOutdated } from "./disrupt/replace.ts";
 import { reportOn } from "./disrupt/report.ts";
 import { asSchedulerSees, underWay } from "./disrupt/under-way.ts";
@@ -15,13 +15,6 @@ import { allowancesOf } from "./limit/allowances.ts";
 import { withScalings } from "./pools/apply.ts";
 import { provisionWithPools } from "./pools/provision.ts";
 import { schedule } from "./schedule.ts";
-
-export interface DisruptionOptions {
-  /** Nodes that are no candidates for voluntary moves, by name, each with its reason. */
-  readonly held?: ReadonlyMap<string, Kept>;
-}
-
-const NOTHING_HELD: ReadonlyMap<string, Kept> = new Map();
 
 /** Room for pending pods and for the pods of deleting nodes. Pods that a move has a place for are bought nothing. */
 export function decideProvisioning(snapshot: Snapshot): Provisioning {
@@ -45,8 +38,8 @@ export function decideProvisioning(snapshot: Snapshot): Provisioning {
 }
 
 /** One step of the controller. Its provisioning is what follows once the forced removals have begun. */
-export function decide(snapshot: Snapshot, { held = NOTHING_HELD }: DisruptionOptions = {}): Decision {
-  const pass = new Pass(snapshot, underWay(snapshot).records, held);
+export function decide(snapshot: Snapshot, options: DisruptionOptions = {}): Decision {
+  const pass = new Pass(snapshot, underWay(snapshot).records, options);
   forceRemovals(pass);
   const begun = withNodes(snapshot, new Set(pass.moves.flatMap(({ victims }) => victims)), deleting);
   const provisioning = decideProvisioning(begun);
@@ -61,24 +54,25 @@ export function decide(snapshot: Snapshot, { held = NOTHING_HELD }: DisruptionOp
   replaceOutdated(pass);
   makeRoom(pass, provisioning.unschedulable);
   const wasteful = consolidate(pass);
-  return { provisioning, disruption: reportOn(pass, wasteful, held) };
+  return { provisioning, disruption: reportOn(pass, wasteful) };
 }
 
 interface Remembered {
   readonly snapshot: Snapshot;
-  readonly held: readonly Kept[];
+  /** The options, as JSON. */
+  readonly given: string;
   readonly disruption: Disruption;
 }
 
 const remembered = new WeakMap<Snapshot["nodes"], Remembered>();
 
-function stillHolds(last: Remembered, snapshot: Snapshot, held: readonly Kept[]): boolean {
+function stillHolds(last: Remembered, snapshot: Snapshot, given: string): boolean {
   const { nowMillis, warnings: _, ...parts } = snapshot;
   return (
     last.snapshot.nowMillis <= nowMillis &&
     nowMillis < last.disruption.revisitAtMillis &&
     Object.entries(parts).every(([name, part]) => last.snapshot[name as keyof Snapshot] === part) &&
-    JSON.stringify(last.held) === JSON.stringify(held)
+    last.given === given
   );
 }
 
@@ -87,10 +81,10 @@ export function decideDisruption(snapshot: Snapshot, options: DisruptionOptions 
   if (!snapshot.nodes.some(({ owner }) => owner.kind === "NodePool")) {
     return { moves: [], kept: [], leaving: [], idle: [], revisitAtMillis: Infinity };
   }
-  const held = [...(options.held?.values() ?? [])];
+  const given = JSON.stringify([...(options.held ?? []), ...(options.resting ?? [])]);
   const last = remembered.get(snapshot.nodes);
-  if (last && stillHolds(last, snapshot, held)) return last.disruption;
+  if (last && stillHolds(last, snapshot, given)) return last.disruption;
   const { disruption } = decide(snapshot, options);
-  remembered.set(snapshot.nodes, { snapshot, held, disruption });
+  remembered.set(snapshot.nodes, { snapshot, given, disruption });
   return disruption;
 }

@@ -87,9 +87,15 @@ describe("consolidation", () => {
     expect(leftovers(world)).toEqual([]);
   });
 
-  test("a pod is not restarted for savings more than twice in an hour", async () => {
+  test.each([
+    ["", []],
+    [
+      ", even at the limit beside a pod that fits nowhere",
+      [clusterLimit(2, { replacementSlots: 1 }), pod("giant-0", "64")],
+    ],
+  ])("a pod is not restarted for savings more than twice in an hour%s", async (_, more) => {
     const objects = [...machine("big", "m5.4xlarge"), ...app("web", 1, "100m", "big"), ...app("load", 14, "1", "big")];
-    const { world } = await started(objects);
+    const { world } = await started([...objects, ...more]);
     const restarts = () => world.evictions.filter(({ pod }) => pod.startsWith("web")).length;
     for (const replicas of [7, 3, 1]) {
       await world.scale("load", replicas);

@@ -62,8 +62,8 @@ export function continueMoves(pass: Pass, places: ReadonlyMap<string, Placement>
     if (!mayGoOn(record, actual.nowMillis)) continue;
     const free = record.laterVictims.flatMap((node) => {
       const pool = poolOf(actual, node);
-      if (!pool || node.phase !== "Ready" || pass.isTaken(node.name) || pass.isHeld(node.name)) return [];
-      const hold = drainHold(actual, node, record.reason, { recovering });
+      if (!pool || node.phase !== "Ready" || pass.isTaken(node.name) || pass.heldBy(node.name)) return [];
+      const hold = drainHold(actual, node, record.reason, { recovering }) ?? pass.restHold(node, record.reason);
       if (hold) pass.keep(node, hold, ALTHOUGH);
       return hold ? [] : [{ node, pool }];
     });

@@ -15,6 +15,14 @@ export interface Candidate {
   readonly pool: NodePool;
 }
 
+/** What only a running controller knows. Both are by node name. */
+export interface DisruptionOptions {
+  /** Nodes that are no candidates for voluntary moves, each with its reason. */
+  readonly held?: ReadonlyMap<string, Kept>;
+  /** Nodes whose pods are not moved merely to save money. */
+  readonly resting?: ReadonlyMap<string, Hold>;
+}
+
 export const nodesOf = (candidates: readonly Candidate[]): Node[] => candidates.map(({ node }) => node);
 export const namesOf = (candidates: readonly Candidate[]): string[] => candidates.map(({ node }) => node.name);
 
@@ -34,17 +42,17 @@ export class Pass {
   view: Snapshot;
   #workLeft = WORK_PER_PASS;
   #revisitAtMillis = Infinity;
-  readonly #held: ReadonlyMap<string, Kept>;
+  readonly #options: DisruptionOptions;
   readonly #taken = new Set<string>();
   readonly #started = new Map<string, number>();
   readonly #rooms = new Map<string, BudgetRoom>();
   readonly #actualNodes: ReadonlyMap<string, Node>;
 
-  constructor(actual: Snapshot, records: readonly MoveRecord[], held: ReadonlyMap<string, Kept>) {
+  constructor(actual: Snapshot, records: readonly MoveRecord[], options: DisruptionOptions) {
     this.actual = actual;
     this.records = records;
     this.view = actual;
-    this.#held = held;
+    this.#options = options;
     this.#actualNodes = new Map(actual.nodes.map((node) => [node.name, node]));
   }
 
@@ -75,15 +83,19 @@ export class Pass {
     return this.#taken.has(name);
   }
 
-  isHeld(name: string): boolean {
-    return this.#held.has(name);
+  heldBy(name: string): Kept | undefined {
+    return this.#options.held?.get(name);
+  }
+
+  restHold({ name }: Node, reason: RemovalReason): Hold | undefined {
+    return reason === "Underutilized" ? this.#options.resting?.get(name) : undefined;
   }
 
   /** Those that no earlier step has moved or given a reason to stay. */
   candidates(): Candidate[] {
     const candidates: Candidate[] = [];
     for (const node of this.view.nodes) {
-      if (this.kept.has(node.name) || this.#held.has(node.name) || !this.isFree(node)) continue;
+      if (this.kept.has(node.name) || this.heldBy(node.name) || !this.isFree(node)) continue;
       const pool = poolOf(this.view, node);
       if (pool) candidates.push({ node, pool });
     }
@@ -97,6 +109,8 @@ export class Pass {
     if (policy && !policy.passing) return policy;
     const drain = drainHold(this.actual, node, reason);
     if (drain && !drain.passing) return drain;
+    const rest = this.restHold(node, reason);
+    if (rest) return rest;
     const rollout = reason === "Underutilized" ? rolloutHold(this.actual, node) : undefined;
     return policy ?? drain ?? rollout ?? arrivalHold(node);
   }

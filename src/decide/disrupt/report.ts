@@ -1,4 +1,4 @@
-import type { Disruption, Kept } from "../../model/move.ts";
+import type { Disruption } from "../../model/move.ts";
 import { movePartOf } from "../../model/move-record.ts";
 import type { Node } from "../../model/node.ts";
 import { arrivalHold, poolOf } from "./eligibility.ts";
@@ -34,7 +34,7 @@ function waitsToGoEmpty(pass: Pass, node: Node): boolean {
   return pass.kept.get(node.name)?.reason === "ConsolidateAfter" && podsToMove(node).length === 0 && !arrivalHold(node);
 }
 
-export function reportOn(pass: Pass, wasteful: readonly string[], held: ReadonlyMap<string, Kept>): Disruption {
+export function reportOn(pass: Pass, wasteful: readonly string[]): Disruption {
   const { moves, records, actual } = pass;
   const going = new Set(moves.flatMap(({ victims }) => victims));
   const later = new Set(moves.flatMap(({ laterVictims }) => laterVictims));
@@ -43,7 +43,7 @@ export function reportOn(pass: Pass, wasteful: readonly string[], held: Readonly
     return node.owner.kind === "NodePool" && !leaves;
   });
   const kept = staying.map(
-    (node) => held.get(node.name) ?? pass.kept.get(node.name) ?? keptBy(node, standingHold(pass, node, later)),
+    (node) => pass.heldBy(node.name) ?? pass.kept.get(node.name) ?? keptBy(node, standingHold(pass, node, later)),
   );
   const targets = new Set(
     [...moves.flatMap((move) => move.placements), ...records.flatMap((record) => record.places)].map(

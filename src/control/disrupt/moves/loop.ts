@@ -61,8 +61,11 @@ export function moveLoop(context: Context): Promise<void> {
     changed = false;
     // Set first, so that a decision that throws is paced like any other.
     last = { ...last, endedAtMillis: snapshot.nowMillis, revisitAtMillis: snapshot.nowMillis + 60_000 };
-    const held = [restarts.held(snapshot), mover.patience.held(snapshot.nowMillis)];
-    const options = { held: new Map([...withoutClaims(snapshot), ...held.flatMap(({ nodes }) => [...nodes])]) };
+    const failed = mover.patience.held(snapshot.nowMillis);
+    const options = {
+      held: new Map([...withoutClaims(snapshot), ...failed.nodes]),
+      resting: restarts.resting(snapshot.nowMillis),
+    };
     // The decision solves for pending pods first, and a flood of them must not starve the Lease.
     const bounded = withOnePassOfPods(snapshot, NONE);
     const decision = timeDecision(context, "disruption", () => decideDisruption(bounded, options));
@@ -72,7 +75,7 @@ export function moveLoop(context: Context): Promise<void> {
     leaving = new Set(decision.leaving);
     idle = new Set(decision.idle);
 
-    let revisitAtMillis = Math.min(decision.revisitAtMillis, ...held.map(({ untilMillis }) => untilMillis));
+    let revisitAtMillis = Math.min(decision.revisitAtMillis, failed.untilMillis);
     for (const move of decision.moves) {
       const startAt = mover.patience.startAtMillis(move);
       const start = async (): Promise<number> => {

@@ -8,7 +8,7 @@ const LONGEST_CONFIRM_MILLIS = 60_000;
 const AFTER_FAILURE: Backoff = { firstMillis: 60_000, longestMillis: 60 * 60_000 };
 
 /** Nodes that are left alone for now, and when the first of them is free again. */
-export interface Held {
+interface Held {
   readonly nodes: ReadonlyMap<string, Kept>;
   readonly untilMillis: number;
 }

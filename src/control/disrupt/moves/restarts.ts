@@ -1,14 +1,10 @@
 import { NODES, PODS } from "../../../api/core/kinds.ts";
-import { controllerOf, keyOf, refOf, timestampOf } from "../../../api/core/meta.ts";
+import { controllerOf, keyOf, refOf } from "../../../api/core/meta.ts";
 import type { PodObject } from "../../../api/core/pod.ts";
-import { poolOf } from "../../../decide/disrupt/eligibility.ts";
-import { outdated } from "../../../decide/disrupt/replace.ts";
-import type { Kept } from "../../../model/move.ts";
+import { type Hold, timeText } from "../../../decide/disrupt/hold.ts";
 import { MOVE_ANNOTATION } from "../../../model/move-record.ts";
-import type { Snapshot } from "../../../model/snapshot.ts";
 import type { Context } from "../../context.ts";
 import { watch } from "../../watch.ts";
-import type { Held } from "./patience.ts";
 
 const MOST_RESTARTS = 2;
 const WINDOW_MILLIS = 60 * 60_000;
@@ -31,42 +27,19 @@ export class Restarts {
     watch(context, PODS, (after, before) => this.#observe(after, before));
   }
 
-  /** The nodes that are not worth another restart of their pods. Only savings wait for that. */
-  held(snapshot: Snapshot): Held {
-    const { nodes, pending, clusterLimits, nowMillis } = snapshot;
+  /** The nodes whose pods no saving is worth restarting yet, by name. */
+  resting(nowMillis: number): Map<string, Hold> {
     this.#forget(nowMillis);
-    const isFull = clusterLimits.some(({ maxNodes, replacementSlots }) => nodes.length >= maxNodes - replacementSlots);
-    const needsRoom = isFull && pending.length > 0;
-    const held = new Map<string, Kept>();
-    let first = Number.POSITIVE_INFINITY;
-    const revisitAt = (millis: number): void => {
-      if (millis > nowMillis) first = Math.min(first, millis);
-    };
-    const wornOn = needsRoom ? new Set() : this.#nodesWithWornPods();
-    for (const node of nodes.filter(({ name }) => wornOn.has(name))) {
-      const { name, pods } = node;
-      const ends = pods.map(
-        ({ id }) => (this.#byPod.get(id)?.at(-MOST_RESTARTS) ?? Number.NEGATIVE_INFINITY) + WINDOW_MILLIS,
-      );
-      const untilMillis = Math.max(...ends);
-      const pool = untilMillis > nowMillis ? poolOf(snapshot, node) : undefined;
-      if (!pool || outdated(snapshot, { node, pool }, revisitAt)) continue;
-      const pod = pods[ends.indexOf(untilMillis)]?.id;
-      const message = `Node ${name} stays until ${timestampOf(untilMillis)}: pod ${pod} was moved twice within an hour.`;
-      held.set(name, { node: name, reason: "RecentlyMoved", message });
-      revisitAt(untilMillis);
-    }
-    return { nodes: held, untilMillis: first };
-  }
-
-  #nodesWithWornPods(): Set<string | undefined> {
     const pods = this.#context.cluster.cache(PODS);
-    const names = new Set<string | undefined>();
+    const holds = new Map<string, Hold>();
     for (const [id, history] of this.#byPod) {
-      if (history.length < MOST_RESTARTS) continue;
-      names.add(pods.get(refOf(id))?.spec.nodeName);
+      const untilMillis = (history.at(-MOST_RESTARTS) ?? Number.NEGATIVE_INFINITY) + WINDOW_MILLIS;
+      const node = untilMillis > nowMillis ? pods.get(refOf(id))?.spec.nodeName : undefined;
+      if (!node || untilMillis <= (holds.get(node)?.untilMillis ?? 0)) continue;
+      const problem = `pod ${id} was moved twice within an hour, and rests until ${timeText(untilMillis)}`;
+      holds.set(node, { reason: "RecentlyMoved", problem, untilMillis });
     }
-    return names;
+    return holds;
   }
 
   #forget(nowMillis: number): void {
