@@ -23,10 +23,17 @@ export function groupOf(apiVersion: string): string {
   return slash < 0 ? "" : apiVersion.slice(0, slash);
 }
 
+/** Every change to an object looks its kind up several times, and a string that was made before is found faster. */
+const lastIds = new Map<string, { apiVersion: string; id: string }>();
+
 /** `Kind.group`. The kind alone is ambiguous: Karpenter and HyperShift both have a NodePool. */
 export function kindId({ apiVersion, kind }: { apiVersion: string; kind: string }): string {
+  const last = lastIds.get(kind);
+  if (last && last.apiVersion === apiVersion) return last.id;
   const group = groupOf(apiVersion);
-  return group ? `${kind}.${group}` : kind;
+  const id = group ? `${kind}.${group}` : kind;
+  lastIds.set(kind, { apiVersion, id });
+  return id;
 }
 
 export function isKind<T extends KubeObject>(kind: Kind<T>, object: KubeObject): object is T {

@@ -10,7 +10,9 @@ const known: Record<0 | 3, Map<Quantity, number>> = { 0: new Map(), 3: new Map()
 /** The quantity times 10^scale, rounded up as Kubernetes does. Exact: no step goes through a float. */
 export function scaledQuantity(quantity: Quantity, scale: 0 | 3): number | undefined {
   const kept = known[scale];
-  const amount = kept.get(quantity) ?? parse(quantity, scale);
+  const before = kept.get(quantity);
+  if (before !== undefined) return before;
+  const amount = parse(quantity, scale);
   if (kept.size >= MOST_KEPT) kept.clear();
   if (amount !== undefined) kept.set(quantity, amount);
   return amount;

@@ -30,7 +30,7 @@ export async function createView(
   let recent: { setup: Setup; untilMillis: number } | undefined;
   const setup = (): Setup => {
     if (!recent || recent.untilMillis <= clock.nowMillis()) {
-      const { nodePools, daemonSets, clusterLimits, capacityQuotas } = store.snapshot(clock.nowMillis());
+      const { nodePools, daemonSets, clusterLimits, capacityQuotas } = store.setup(clock.nowMillis());
       recent = {
         setup: { nodePools, daemonSets, clusterLimits, capacityQuotas },
         untilMillis: clock.nowMillis() + SETUP_LASTS_MILLIS,
@@ -52,6 +52,7 @@ export async function createView(
     objects: (kind) => store.objects(kind),
     podsOn: (nodeName) => store.podsOn(nodeName),
     snapshot: (nowMillis) => store.snapshot(nowMillis),
+    setup: (nowMillis) => store.setup(nowMillis),
     observe: (observations) => {
       store.observe(observations);
       if (Object.keys(observations).some((part) => part !== "heldSlots")) recent = undefined;

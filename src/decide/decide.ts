@@ -81,7 +81,7 @@ export function decideDisruption(snapshot: Snapshot, options: DisruptionOptions 
   if (!snapshot.nodes.some(({ owner }) => owner.kind === "NodePool")) {
     return { moves: [], kept: [], leaving: [], idle: [], revisitAtMillis: Infinity };
   }
-  const given = JSON.stringify([...(options.held ?? []), ...(options.resting ?? [])]);
+  const given = JSON.stringify([options.sketch, ...(options.held ?? []), ...(options.resting ?? [])]);
   const last = remembered.get(snapshot.nodes);
   if (last && stillHolds(last, snapshot, given)) return last.disruption;
   const { disruption } = decide(snapshot, options);

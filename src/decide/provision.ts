@@ -1,4 +1,4 @@
-import type { Node } from "../model/node.ts";
+import { type Node, nodeWith } from "../model/node.ts";
 import type { Pod } from "../model/pod.ts";
 import type { Schedule } from "../model/schedule.ts";
 import type { Snapshot } from "../model/snapshot.ts";
@@ -17,7 +17,8 @@ const NOTHING: Schedule = { launches: [], placements: [], unschedulable: [], rel
 function podsLeaving(snapshot: Snapshot, node: Node): Pod[] {
   const anyProtected = podProtection(node, snapshot.nowMillis) !== undefined;
   return podsToMove(node).filter((pod) => {
-    if (!pod.owner || (anyProtected && podProtection({ ...node, pods: [pod] }, snapshot.nowMillis))) return false;
+    if (!pod.owner || (anyProtected && podProtection(nodeWith(node, { pods: [pod] }), snapshot.nowMillis)))
+      return false;
     const hold = podBudgetHold(snapshot, [pod]);
     return !hold || hold.passing;
   });

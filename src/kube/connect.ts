@@ -20,20 +20,29 @@ interface Mirror<T extends KubeObject> {
 /** Puts caches in front of an API server. After the abort, a cache that has not synced never will. */
 export function connectCluster(api: ApiServer, options: ConnectOptions): Cluster {
   setMaxListeners(0, options.signal);
-  const mirrorsByKind = new Map<string, Map<string, unknown>>();
+  const mirrorsByName = new Map<string, Map<string, unknown>>();
+  const mirrorsByKind = new WeakMap<Kind, Map<string, unknown>>();
 
   /** By scope. */
   function mirrorsOf<T extends KubeObject>(kind: Kind<T>): Map<string, Mirror<T>> {
-    const id = `${kind.apiVersion}/${kind.plural}`;
-    if (!mirrorsByKind.has(id)) mirrorsByKind.set(id, new Map());
-    return mirrorsByKind.get(id) as Map<string, Mirror<T>>;
+    let mirrors = mirrorsByKind.get(kind);
+    if (!mirrors) {
+      const name = `${kind.apiVersion}/${kind.plural}`;
+      mirrors = mirrorsByName.get(name) ?? new Map();
+      mirrorsByName.set(name, mirrors);
+      mirrorsByKind.set(kind, mirrors);
+    }
+    return mirrors as Map<string, Mirror<T>>;
   }
 
-  function cache<T extends KubeObject>(kind: Kind<T>, scope: Scope = {}): Cache<T> {
+  function cache<T extends KubeObject>(kind: Kind<T>, scope?: Scope): Cache<T> {
     const mirrors = mirrorsOf(kind);
-    const id = `${scope.namespace ?? ""}\n${scope.labelSelector ?? ""}\n${scope.fieldSelector ?? ""}`;
-    const mirror = mirrors.get(id) ?? startMirror(api, kind, scope, options);
-    mirrors.set(id, mirror);
+    const id = scope ? [scope.namespace, scope.labelSelector, scope.fieldSelector].join("\n").trimEnd() : "";
+    let mirror = mirrors.get(id);
+    if (!mirror) {
+      mirror = startMirror(api, kind, scope ?? {}, options);
+      mirrors.set(id, mirror);
+    }
     return mirror.cache;
   }
 
@@ -43,7 +52,7 @@ export function connectCluster(api: ApiServer, options: ConnectOptions): Cluster
     const gone = metadata.deletionTimestamp !== undefined && !lingers(reply);
     for (const { store, inScope } of mirrorsOf(kind).values()) {
       if (gone) store.deleted(metadata, metadata.uid);
-      else if (inScope(reply)) store.written(trim(reply));
+      else if (inScope(reply)) store.written(options.whole ? reply : trim(reply));
       else store.leftScope(reply);
     }
     return reply;

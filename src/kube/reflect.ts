@@ -13,6 +13,8 @@ export interface ConnectOptions {
   readonly log: Log;
   /** Ends every watch. */
   readonly signal: AbortSignal;
+  /** For a server in this process: its objects are shared with the caches, where trimming would only add copies. */
+  readonly whole?: boolean;
 }
 
 interface Source<T extends KubeObject> {
@@ -31,7 +33,7 @@ export async function reflect<T extends KubeObject>(
   { api, kind, scope }: Source<T>,
   store: ObjectStore<T>,
   onListed: () => void,
-  { clock, log, signal }: ConnectOptions,
+  { clock, log, signal, whole }: ConnectOptions,
 ): Promise<void> {
   /** Where the next watch starts. Without one, a list comes first. */
   let version: string | undefined;
@@ -57,7 +59,7 @@ export async function reflect<T extends KubeObject>(
     if (signal.aborted) return;
     version = object.metadata.resourceVersion;
     failures = 0;
-    store.watched({ type, object: type === "ADDED" || type === "MODIFIED" ? trim(object) : object });
+    store.watched({ type, object: !whole && (type === "ADDED" || type === "MODIFIED") ? trim(object) : object });
   }
 
   async function watch(from: string): Promise<void> {

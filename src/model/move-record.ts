@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { extend } from "./extend.ts";
+import { remember } from "./memo.ts";
 import type { Move, RemovalReason } from "./move.ts";
 import type { Node } from "./node.ts";
 import type { Pod } from "./pod.ts";
@@ -99,13 +100,9 @@ export function parseMovePart(text: string): MovePart | undefined {
 const parsedParts = new WeakMap<object, MovePart | null>();
 
 export function movePartOf({ annotations }: Node): MovePart | undefined {
-  let part = parsedParts.get(annotations);
-  if (part === undefined) {
-    const text = labelOf(annotations, MOVE_ANNOTATION);
-    part = text === undefined ? null : (parseMovePart(text) ?? null);
-    parsedParts.set(annotations, part);
-  }
-  return part ?? undefined;
+  const text = annotations[MOVE_ANNOTATION];
+  if (text === undefined) return undefined;
+  return remember(parsedParts, annotations, () => parseMovePart(text) ?? null) ?? undefined;
 }
 
 function merged(places: readonly Place[]): Place[] {

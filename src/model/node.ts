@@ -69,3 +69,34 @@ export interface Node {
   /** The Node's own. */
   readonly conditions: ReadonlyMap<string, NodeCondition>;
 }
+
+/** As `{ ...node, ...changes }`, but every result has one hidden class. Decisions read nodes millions of times. */
+export function nodeWith<Base extends Partial<Node>>(
+  node: Base,
+  changes: Partial<Node> & Omit<Node, keyof Base>,
+): Node {
+  const copy: Record<keyof Node, unknown> = {
+    name: node.name,
+    owner: node.owner,
+    claim: node.claim,
+    registered: node.registered,
+    phase: node.phase,
+    labels: node.labels,
+    annotations: node.annotations,
+    taints: node.taints,
+    steered: node.steered,
+    capacity: node.capacity,
+    allocatable: node.allocatable,
+    attachLimits: node.attachLimits,
+    pods: node.pods,
+    expectedPods: node.expectedPods,
+    requested: node.requested,
+    pricePerHour: node.pricePerHour,
+    priceIsEstimate: node.priceIsEstimate,
+    diskCostPerHour: node.diskCostPerHour,
+    createdAtMillis: node.createdAtMillis,
+    lastPodEventMillis: node.lastPodEventMillis,
+    conditions: node.conditions,
+  };
+  return Object.assign(copy, changes) as Node;
+}

@@ -18,6 +18,7 @@ import type { Clock } from "../runtime/clock.ts";
 import { chargeBudget } from "./api/eviction.ts";
 import { Journal } from "./api/journal.ts";
 import { copyOf, mergePatch } from "./api/json.ts";
+import { indexPodsByNode } from "./api/pods-by-node.ts";
 import { Store } from "./api/store.ts";
 import { validate } from "./api/validation.ts";
 
@@ -50,6 +51,7 @@ export class MemoryApiServer implements ApiServer {
   readonly #openLists = new Map<string, Page<KubeObject>>();
   readonly #evictionListeners: ((pod: PodObject) => void)[] = [];
   #listsOpened = 0;
+  #podsOn: ((nodeName: string) => PodObject[]) | undefined;
 
   constructor(clock: Clock, options: MemoryApiOptions = {}) {
     this.store = new Store(clock, options);
@@ -95,7 +97,10 @@ export class MemoryApiServer implements ApiServer {
     this.#journal(kind);
     const rest = continueToken
       ? (this.#openLists.get(continueToken) as Page<T> | undefined)
-      : { items: this.store.all(kind).filter(scopeMatcher(scope)), resourceVersion: String(this.store.version) };
+      : {
+          items: this.#candidates(kind, scope).filter(scopeMatcher(scope)),
+          resourceVersion: String(this.store.version),
+        };
     if (!rest) throw new ApiError(410, "Expired", "the continue token is too old");
     const { pageSize = 500 } = this.#options;
     if (rest.items.length <= pageSize) return rest;
@@ -167,6 +172,14 @@ export class MemoryApiServer implements ApiServer {
     chargeBudget(this.store, pod);
     if (!pod.metadata.deletionTimestamp) for (const listener of this.#evictionListeners) listener(pod);
     this.store.delete(pod);
+  }
+
+  /** As the real server, it has an index for the pods of one node: every drain asks for those. */
+  #candidates<T extends KubeObject>(kind: Kind<T>, { fieldSelector = "" }: Scope): T[] {
+    const [, nodeName] = (kind.kind === PODS.kind && /^spec\.nodeName=([^,=]+)$/.exec(fieldSelector)) || [];
+    if (!nodeName) return this.store.all(kind);
+    this.#podsOn ??= indexPodsByNode(this.store);
+    return this.#podsOn(nodeName) as KubeObject[] as T[];
   }
 
   #require<T extends KubeObject>(kind: Kind<T>, ref: ObjectRef): T {

@@ -4,12 +4,13 @@ import type { PodObject } from "../api/core/pod.ts";
 import { type Kind, kindId } from "../api/kind.ts";
 import { MACHINE_POOL_KINDS } from "../api/machine-pools.ts";
 import { PAUSE_ANNOTATION, PAUSE_NAMESPACE } from "../api/names.ts";
+import { Derived, memoLast, steadyList } from "../model/memo.ts";
 import type { DaemonSet } from "../model/pod.ts";
 import type { Resources } from "../model/resources.ts";
 import type { Settings } from "../model/settings.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import type { PoolView } from "./machine-pools/read.ts";
 import { MachinePoolResolver } from "./machine-pools/resolver.ts";
-import { Derived, memoLast, steadyList } from "./memo.ts";
 import { PoolResolver } from "./node-pools.ts";
 import { NodeResolver } from "./nodes.ts";
 import { PodIndex } from "./pod-index.ts";
@@ -112,29 +113,28 @@ class Store implements SnapshotStore {
     if (this.#volumesChanged) this.#pods.rereadVolumes();
     this.#volumesChanged = false;
     const tables = this.#tables;
-    const { settings, heldSlots, outsideLimits } = this.#observations;
-    const pools = this.#pools.resolve(
-      tables.pools.list(),
-      tables.classes.list(),
-      tables.overlays.list(),
-      this.#observations,
-    );
-    const machinePools = this.#machinePools.resolve(tables.nodes.list(), tables.deployments.list(), nowMillis);
     const machines = {
-      machinePools,
+      machinePools: this.#resolveMachinePools(nowMillis),
       nodes: tables.nodes.list(),
       claims: tables.claims.list(),
       attachLimits: this.#attachLimits(tables.csiNodes.list()),
-      supplies: pools.supplies,
-      heldSlots,
+      supplies: this.#resolvePools().supplies,
+      heldSlots: this.#observations.heldSlots,
     };
+    return Object.assign(this.setup(nowMillis), this.#nodes.resolve(machines, this.#pods, nowMillis));
+  }
+
+  setup(nowMillis: number): Omit<Snapshot, "nodes" | "pending"> {
+    const tables = this.#tables;
+    const { settings, outsideLimits } = this.#observations;
+    const pools = this.#resolvePools();
+    const machinePools = this.#resolveMachinePools(nowMillis);
     const pausedUntil = tables.namespaces.facts(PAUSE_NAMESPACE)?.pausedUntil;
     return {
       nowMillis,
       settings: this.#settings(settings, pausedUntil),
       nodePools: pools.nodePools,
       machinePools: machinePools.pools,
-      ...this.#nodes.resolve(machines, this.#pods, nowMillis),
       daemonSets: this.#steadyDaemonSets(tables.daemonSets.list().map((each) => this.#daemonSet(each))),
       namespaces: this.#namespaces(tables.namespaces.list()),
       podBudgets: tables.podBudgets.list(),
@@ -142,12 +142,27 @@ class Store implements SnapshotStore {
       clusterLimits: this.#limits(outsideLimits, tables.clusterLimits.list(), this.#machinePools.limits(settings)),
       capacityQuotas: tables.capacityQuotas.list(),
       warnings: this.#steadyWarnings([
-        ...[...this.#shelves.values()].flatMap(({ problems }) => [...problems.values()]),
+        ...this.#problems(),
         ...pools.overlayConflicts.values(),
         ...machinePools.warnings,
         ...pauseWarnings(pausedUntil),
       ]),
     };
+  }
+
+  #resolvePools(): ReturnType<PoolResolver["resolve"]> {
+    const { pools, classes, overlays } = this.#tables;
+    return this.#pools.resolve(pools.list(), classes.list(), overlays.list(), this.#observations);
+  }
+
+  #resolveMachinePools(nowMillis: number): PoolView {
+    return this.#machinePools.resolve(this.#tables.nodes.list(), this.#tables.deployments.list(), nowMillis);
+  }
+
+  #problems(): string[] {
+    const all: string[] = [];
+    for (const { problems } of this.#shelves.values()) for (const problem of problems.values()) all.push(problem);
+    return all;
   }
 
   #change(object: KubeObject, apply: (shelf: Shelf) => boolean): boolean {

@@ -2,7 +2,7 @@ import { millisOf } from "../api/core/meta.ts";
 import { durationMillis } from "../api/duration.ts";
 import * as names from "../api/names.ts";
 import { extend } from "../model/extend.ts";
-import type { Claim, Node, NodeOwner } from "../model/node.ts";
+import { type Claim, type Node, type NodeOwner, nodeWith } from "../model/node.ts";
 import type { InstanceType } from "../model/offering.ts";
 import type { Pod } from "../model/pod.ts";
 import { allows, type Labels, labelOf, requirementOf } from "../model/requirements.ts";
@@ -72,7 +72,7 @@ export function withPods(bare: BareNode, pods: readonly Pod[], expectedPods: rea
     (latest, pod) => (pod.role === "Workload" ? Math.max(latest, pod.startedAtMillis ?? pod.createdAtMillis) : latest),
     bare.lastPodEventMillis,
   );
-  return extend(bare, { pods, expectedPods, requested, lastPodEventMillis });
+  return nodeWith(bare, { pods, expectedPods, requested, lastPodEventMillis });
 }
 
 function phaseOf(node: NodeFacts | undefined, claim: ClaimFacts | undefined, starting: boolean): Node["phase"] {

@@ -1,8 +1,8 @@
 import { conditionOf } from "../api/core/meta.ts";
 import type { Ec2NodeClassObject } from "../api/ec2-node-class.ts";
+import { Derived, memoLast, steadyList } from "../model/memo.ts";
 import type { NodePool } from "../model/node-pool.ts";
 import type { InstanceType } from "../model/offering.ts";
-import { Derived, memoLast, steadyList } from "./memo.ts";
 import { applyOverlays, type Overlay, type OverlayTarget, overlayConflicts } from "./overlays.ts";
 import type { PoolFacts } from "./read-node-pool.ts";
 import type { Observations, StoreOptions } from "./store.ts";

@@ -1,10 +1,10 @@
 import { HOSTNAME_LABEL, NODE_POOL_LABEL } from "../api/names.ts";
+import { compareText, Derived, memoLast, sameItems, steadyList } from "../model/memo.ts";
 import type { Node, NodeOwner } from "../model/node.ts";
 import type { Pod } from "../model/pod.ts";
 import type { Resources } from "../model/resources.ts";
 import { type BareNode, joinNode, withPods } from "./join-node.ts";
 import { asMember, type Membership, type PoolView } from "./machine-pools/read.ts";
-import { compareText, Derived, memoLast, sameItems, steadyList } from "./memo.ts";
 import type { PoolSupply } from "./node-pools.ts";
 import type { Platform } from "./platform.ts";
 import type { PodIndex, UnboundPod } from "./pod-index.ts";
@@ -28,6 +28,14 @@ interface Machine {
   filled: Node | undefined;
 }
 
+/** A NodeClaim's machine and all that it is made from. Any one change has every machine looked at, so that must be cheap. */
+interface Joined {
+  readonly supplies: MachineInputs["supplies"];
+  readonly claim: ClaimFacts;
+  readonly limits: Resources | undefined;
+  readonly machine: Machine;
+}
+
 const NO_PODS: readonly Pod[] = [];
 const FOREIGN: NodeOwner = { kind: "Foreign" };
 
@@ -37,6 +45,7 @@ export class NodeResolver {
   readonly #bare = new Derived<BareNode>();
   readonly #pooled = new Derived<BareNode>();
   readonly #machineOf = new WeakMap<BareNode, Machine>();
+  readonly #joined = new WeakMap<object, Joined>();
   readonly #steadyNodes = steadyList<Node>();
   readonly #steadyPending = steadyList<Pod>();
   #nowMillis = 0;
@@ -97,9 +106,11 @@ export class NodeResolver {
       machinePools: PoolView,
     ): Machine[] => {
       const join = (key: object, node: NodeFacts | undefined, claim: ClaimFacts | undefined): Machine => {
+        const limits = node && attachLimits.get(node.name);
+        const last = this.#joined.get(key);
+        if (last?.supplies === supplies && last.claim === claim && last.limits === limits) return last.machine;
         const owner = ownerOf(node, claim);
         const supply = (owner.kind === "NodePool" && supplies.get(owner.name)) || undefined;
-        const limits = node && attachLimits.get(node.name);
         const priced = supply?.instanceTypes.length ? supply : this.#defaultSupply();
         const bare = this.#bare.of(key, [claim, limits, priced.nodeClass, priced.instanceTypes], () =>
           joinNode({ node, claim, owner, supply: priced, attachLimits: limits }, this.#platform, this.#nowMillis),
@@ -109,7 +120,9 @@ export class NodeResolver {
           this.#pooled.of(bare, [JSON.stringify(given.owner), given.leaving, given.startingAs], () =>
             asMember(bare, given),
           );
-        return this.#machine(member ? asPooled(member) : bare, claim?.plannedPods);
+        const machine = this.#machine(member ? asPooled(member) : bare, claim?.plannedPods);
+        if (priced === supply && claim) this.#joined.set(key, { supplies, claim, limits, machine });
+        return machine;
       };
       const claimsById = new Map<string, ClaimFacts>();
       for (const claim of claims) if (claim.providerId) claimsById.set(claim.providerId, claim);

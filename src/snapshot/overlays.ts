@@ -1,8 +1,8 @@
 import type { NodeOverlayObject } from "../api/node-overlay.ts";
+import { compareText } from "../model/memo.ts";
 import type { InstanceType, Offering } from "../model/offering.ts";
 import { allows, type Labels, labelOf, type Requirement } from "../model/requirements.ts";
 import { parseResources, type Resources } from "../model/resources.ts";
-import { compareText } from "./memo.ts";
 import { nodeRequirementOf } from "./node-terms.ts";
 
 export interface Overlay {

@@ -1,9 +1,9 @@
-import { isDeepStrictEqual } from "node:util";
 import { PODS } from "../api/core/kinds.ts";
 import { conditionOf, type ObjectRef } from "../api/core/meta.ts";
 import type { PodObject } from "../api/core/pod.ts";
+import { isSame } from "../model/equal.ts";
+import { compareText } from "../model/memo.ts";
 import type { Pod } from "../model/pod.ts";
-import { compareText } from "./memo.ts";
 import { isFinished, readPod } from "./read-pod.ts";
 import type { SnapshotStore, StoreOptions } from "./store.ts";
 import { keyIn, problemOf, type Shelf } from "./table.ts";
@@ -127,7 +127,7 @@ export class PodIndex implements Shelf<PodObject> {
       const { volumes, obstacle } = resolveVolumes(object, this.#storage);
       pod = { ...pod, volumes, obstacle: pod.obstacle ?? obstacle };
     }
-    const same = before !== undefined && samePod(before, pod);
+    const same = before !== undefined && isSame(before, pod);
     if (same) pod = before;
     const unbound = this.#asUnbound(pod, object);
     const was = this.#unbound.get(id);
@@ -166,10 +166,4 @@ export class PodIndex implements Shelf<PodObject> {
 
 function daemonSetOf(pod: Pod): string {
   return `${pod.namespace}/${pod.owner?.name}`;
-}
-
-function samePod(a: Pod, b: Pod): boolean {
-  return (Object.keys(a) as (keyof Pod)[]).every(
-    (field) => a[field] === b[field] || (typeof a[field] === "object" && isDeepStrictEqual(a[field], b[field])),
-  );
 }

@@ -5,11 +5,11 @@ import { EC2_NODE_CLASSES } from "../api/ec2-node-class.ts";
 import { groupOf } from "../api/kind.ts";
 import { NODE_CLASS_LABEL, NODE_POOL_LABEL } from "../api/names.ts";
 import type { NodePoolObject } from "../api/node-pool.ts";
+import { compareText } from "../model/memo.ts";
 import type { NodePool } from "../model/node-pool.ts";
 import { parseResources } from "../model/resources.ts";
 import { describeTaint } from "../model/taints.ts";
 import { digest } from "./intern.ts";
-import { compareText } from "./memo.ts";
 import { nodeRequirementOf, withStableKeys } from "./node-terms.ts";
 
 /** A NodePool as far as its own object tells. */

@@ -1,9 +1,9 @@
 import { conditionOf, controllerOf, isTrue, millisOf } from "../api/core/meta.ts";
 import type { PodObject, PodSpec } from "../api/core/pod.ts";
+import { Derived } from "../model/memo.ts";
 import type { Obstacle, Pod, PodShape } from "../model/pod.ts";
 import type { Labels } from "../model/requirements.ts";
 import { interner } from "./intern.ts";
-import { Derived } from "./memo.ts";
 import type { Platform } from "./platform.ts";
 import { ownTolerations, readShape } from "./pod-shape.ts";
 
@@ -91,11 +91,12 @@ function shapeOf(
     resize,
     status?.containerStatuses,
     status?.initContainerStatuses,
+    spec.tolerations ? JSON.stringify(ownTolerations(spec)) : "[]",
   ];
   // Every part of the spec, but for those that are known to differ between replicas and to have no bearing.
   for (const field in spec) {
-    if (field === "tolerations") inputs.push(JSON.stringify(ownTolerations(spec)));
-    else if (field !== "nodeName" && field !== "volumes") inputs.push(field, spec[field as keyof PodSpec]);
+    if (field !== "nodeName" && field !== "volumes" && field !== "tolerations")
+      inputs.push(field, spec[field as keyof PodSpec]);
   }
   return shapes.of(spec.containers, inputs, () =>
     readShape(object, { namespace, labels }, platform?.podRequirements(namespace, labels) ?? []),

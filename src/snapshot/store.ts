@@ -52,4 +52,6 @@ export interface SnapshotStore {
   /** The unfinished pods that are bound to a Node. */
   podsOn(nodeName: string): Iterable<PodObject>;
   snapshot(nowMillis: number): Snapshot;
+  /** The rest of a snapshot, which costs far less than its nodes and pods. */
+  setup(nowMillis: number): Omit<Snapshot, "nodes" | "pending">;
 }

@@ -1,7 +1,7 @@
-import { isDeepStrictEqual } from "node:util";
 import { type KubeObject, keyOf, type ObjectRef } from "../api/core/meta.ts";
 import type { Kind } from "../api/kind.ts";
-import { compareText } from "./memo.ts";
+import { isSame } from "../model/equal.ts";
+import { compareText } from "../model/memo.ts";
 
 /** The objects of one kind. `put` and `delete` tell whether a decision could change. */
 export interface Shelf<T extends KubeObject = KubeObject> {
@@ -85,7 +85,7 @@ export class Table<T extends KubeObject, Facts> implements Shelf<T> {
 
   #setFacts(key: string, facts: Facts | undefined): boolean {
     const before = this.#facts.get(key);
-    if (isDeepStrictEqual(before, facts)) return false;
+    if (isSame(before, facts)) return false;
     if (facts === undefined) this.#facts.delete(key);
     else this.#facts.set(key, facts);
     if (before === undefined || facts === undefined) this.#sortedKeys = undefined;

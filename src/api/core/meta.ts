@@ -59,9 +59,18 @@ export interface LabelSelector {
   matchExpressions?: SelectorRequirement[];
 }
 
+/** One change is looked up in many maps in a row, and each new string would have to be hashed again. */
+const lastKey = { namespace: "", name: "", key: "" };
+
 /** `namespace/name`, or the name alone for an object that has no namespace. */
 export function keyOf({ name, namespace }: ObjectRef): string {
-  return namespace ? `${namespace}/${name}` : name;
+  if (!namespace) return name;
+  if (name !== lastKey.name || namespace !== lastKey.namespace) {
+    lastKey.namespace = namespace;
+    lastKey.name = name;
+    lastKey.key = `${namespace}/${name}`;
+  }
+  return lastKey.key;
 }
 
 /** Undoes `keyOf`. */
@@ -82,8 +91,18 @@ export function isTrue(conditions: readonly Condition[] | undefined, type: strin
   return conditionOf(conditions, type)?.status === "True";
 }
 
+/** Each version of an object repeats most of its times, and objects that were made together share them. */
+const parsedTimes = new Map<string, number>();
+const MOST_PARSED_TIMES = 2048;
+
 export function millisOf(timestamp: string | undefined): number | undefined {
-  const millis = timestamp ? Date.parse(timestamp) : Number.NaN;
+  if (!timestamp) return undefined;
+  let millis = parsedTimes.get(timestamp);
+  if (millis === undefined) {
+    if (parsedTimes.size >= MOST_PARSED_TIMES) parsedTimes.clear();
+    millis = Date.parse(timestamp);
+    parsedTimes.set(timestamp, millis);
+  }
   return Number.isNaN(millis) ? undefined : millis;
 }
 

@@ -16,6 +16,7 @@ import { CONCURRENT_WRITES, claimOf } from "./moves/members.ts";
 const GATHER_MILLIS = 5000;
 /** A change of the node class is acted on at once. This catches what is done to the instance itself. */
 const CLOUD_CHECK_MILLIS = 5 * 60_000;
+const CONSOLIDATABLE = { reason: "Consolidatable", message: "" };
 
 /** What the cloud last said, by NodeClaim name. */
 type CloudDrift = Map<string, string | undefined>;
@@ -65,12 +66,12 @@ async function writeAll(context: Context, cloudDrift: CloudDrift): Promise<numbe
     if (!isLive(claim) || !pool || !claim.status?.providerID) continue;
     const quietAt = node.phase === "Starting" ? Number.POSITIVE_INFINITY : consolidatableAtMillis(pool, node);
     if (quietAt > snapshot.nowMillis) nextMillis = Math.min(nextMillis, quietAt);
-    const wanted = new Map([
-      ["Drifted", driftNow(context, snapshot, node, claim, cloudDrift)],
-      ["Consolidatable", quietAt <= snapshot.nowMillis ? { reason: "Consolidatable", message: "" } : undefined],
-    ]);
+    const drift = driftNow(context, snapshot, node, claim, cloudDrift);
+    const quiet = quietAt <= snapshot.nowMillis ? CONSOLIDATABLE : undefined;
     const { conditions } = claim.status;
-    if ([...wanted].every(([type, each]) => each?.reason === conditionOf(conditions, type)?.reason)) continue;
+    const driftIsKnown = drift?.reason === conditionOf(conditions, "Drifted")?.reason;
+    if (driftIsKnown && quiet?.reason === conditionOf(conditions, "Consolidatable")?.reason) continue;
+    const wanted = new Map(Object.entries({ Drifted: drift, Consolidatable: quiet }));
     const set = [...wanted].flatMap(([type, each]): ConditionChange[] =>
       each ? [{ type, status: "True", ...each }] : [],
     );

@@ -25,7 +25,7 @@ export function runNodeOverlayStatus(context: Context): Promise<void> {
 
 function report(context: Context, overlay: NodeOverlayObject): Promise<unknown> {
   const invalid = problemWith(nodeOverlaySchema, overlay);
-  const problem = invalid ?? warningAbout(context.view.snapshot(), overlay);
+  const problem = invalid ?? warningAbout(context, overlay);
   const valid = validation(problem, invalid ? "RuntimeValidation" : "Conflict");
   return setConditions(context, NODE_OVERLAYS, overlay, [valid, readiness([valid])]);
 }

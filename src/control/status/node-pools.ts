@@ -55,8 +55,7 @@ function statusPatch(
 ): MergePatch | undefined {
   const className = pool.spec.template.spec.nodeClassRef.name;
   const nodeClass = context.cluster.cache(EC2_NODE_CLASSES).get({ name: className });
-  const problem =
-    problemWith(nodePoolSchema, pool) ?? warningAbout(context.view.snapshot(), pool) ?? refusalOf(context, pool);
+  const problem = problemWith(nodePoolSchema, pool) ?? warningAbout(context, pool) ?? refusalOf(context, pool);
   const parts = [validation(problem, "NodePoolValidationFailed"), classReadiness(className, nodeClass)];
   const changes = [...parts, readiness(parts), health.conditionOf(pool)];
   const conditions = withConditions(pool, changes, context.clock.nowMillis());

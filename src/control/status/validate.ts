@@ -1,15 +1,16 @@
 import type * as z from "zod";
 import type { KubeObject } from "../../api/core/meta.ts";
-import type { Snapshot } from "../../model/snapshot.ts";
+import type { Context } from "../context.ts";
 import type { ConditionChange } from "../writes.ts";
 
 const VALIDATION = "ValidationSucceeded";
 const verdicts = new WeakMap<object, string | undefined>();
 
 /** What is wrong with an object. A field that Tenon does not know is not: a newer CRD may have it. */
-export function problemWith(schema: z.ZodType, object: object): string | undefined {
-  if (!verdicts.has(object)) verdicts.set(object, judge(schema, object));
-  return verdicts.get(object);
+export function problemWith(schema: z.ZodType, object: { spec?: object }): string | undefined {
+  const key = object.spec ?? object;
+  if (!verdicts.has(key)) verdicts.set(key, judge(schema, object));
+  return verdicts.get(key);
 }
 
 function judge(schema: z.ZodType, object: object): string | undefined {
@@ -30,6 +31,7 @@ export function readiness(parts: readonly ConditionChange[]): ConditionChange {
 }
 
 /** Why decisions pass the object over. Taken from the snapshot, so that status and decisions cannot disagree. */
-export function warningAbout({ warnings }: Snapshot, { kind, metadata }: KubeObject): string | undefined {
+export function warningAbout({ view, clock }: Context, { kind, metadata }: KubeObject): string | undefined {
+  const { warnings } = view.store.setup(clock.nowMillis());
   return warnings.find((warning) => warning.split(/[: ]/, 1)[0] === `${kind}/${metadata.name}`);
 }

@@ -1,11 +1,12 @@
 // Estimates, made without the packer, of what moving a node's pods could save.
+
+import { remember } from "../../model/memo.ts";
 import type { Node } from "../../model/node.ts";
 import type { Pod } from "../../model/pod.ts";
 import { amountOf, type Resources, subtractResources, sumResources } from "../../model/resources.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { nodeAffinityMisfit } from "../fit/node-affinity.ts";
 import { taintMisfit } from "../fit/taints.ts";
-import { remember } from "../pack/memo.ts";
 import { type Market, type Markets, marketsOf } from "./floor-price.ts";
 import { requestsOf } from "./fork.ts";
 import { grouped, podsToMove } from "./pods.ts";
@@ -95,8 +96,21 @@ export function gapsOn(nodes: readonly Node[]): readonly Gap[] {
   return [...new Set([...largest("cpu"), ...largest("memory")])];
 }
 
-const largestFirst = new WeakMap<Node, readonly Pod[]>();
+/** The pods to move, the most CPU first, and the least that any of them needs. */
+interface Load {
+  readonly pods: readonly Pod[];
+  readonly cpu: number;
+  readonly memory: number;
+}
+
+const loads = new WeakMap<Node, Load>();
 const byCpu = (a: Pod, b: Pod): number => amountOf(b.shape.requests, "cpu") - amountOf(a.shape.requests, "cpu");
+
+function loadOf(pods: readonly Pod[]): Load {
+  const least = (name: string): number =>
+    pods.reduce((amount, { shape }) => Math.min(amount, amountOf(shape.requests, name)), Infinity);
+  return { pods: pods.toSorted(byCpu), cpu: least("cpu"), memory: least("memory") };
+}
 
 function holds({ free }: Gap, requests: Resources): boolean {
   for (const name in requests) if (amountOf(requests, name) > amountOf(free, name)) return false;
@@ -104,13 +118,15 @@ function holds({ free }: Gap, requests: Resources): boolean {
 }
 
 /** The pods of `leaving` that the gaps cannot take, by size, labels and taints alone. */
-export function podsBeyond(gaps: readonly Gap[], leaving: readonly Node[]): Pod[] {
-  const lists = leaving.map((node) => remember(largestFirst, node, () => podsToMove(node).toSorted(byCpu)));
-  const pods = lists.length === 1 ? (lists[0] as readonly Pod[]) : lists.flat().sort(byCpu);
-  const leastCpu = amountOf(pods.at(-1)?.shape.requests ?? {}, "cpu");
+export function podsBeyond(gaps: readonly Gap[], leaving: readonly Node[]): readonly Pod[] {
+  const only = leaving.length === 1 ? leaving[0] : undefined;
+  const least = only ? remember(loads, only, () => loadOf(podsToMove(only))) : loadOf(leaving.flatMap(podsToMove));
   const left: Gap[] = [];
-  for (const gap of gaps) if (gap.cpu >= leastCpu && !leaving.includes(gap.node)) left.push(gap);
-  return pods.filter(({ shape }) => {
+  for (const gap of gaps) {
+    if (gap.cpu >= least.cpu && gap.memory >= least.memory && !leaving.includes(gap.node)) left.push(gap);
+  }
+  if (left.length === 0) return least.pods;
+  return least.pods.filter(({ shape }) => {
     const { requests } = shape;
     const [cpu, memory] = [amountOf(requests, "cpu"), amountOf(requests, "memory")];
     for (let at = 0; at < left.length; at++) {

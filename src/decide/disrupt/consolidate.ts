@@ -1,14 +1,14 @@
 import type { Node } from "../../model/node.ts";
-import { floorOf, gapsOn, podsBeyond, sharesOfFloor } from "./appraise.ts";
+import { gapsOn, podsBeyond, sharesOfFloor } from "./appraise.ts";
 import { arrivalHold, consolidatableAtMillis, poolOf } from "./eligibility.ts";
 import { counted, type Hold, perMonth } from "./hold.ts";
 import { withPartners } from "./partners.ts";
 import { type Candidate, namesOf, nodesOf, type Pass } from "./pass.ts";
 import { podsToMove, restartWeightOf, sumOf } from "./pods.ts";
-import { quoteFor } from "./quote.ts";
+import { prospectOf } from "./prospect.ts";
 import { costOfNodes, isHome, OUT_OF_WORK, rehome } from "./rehome.ts";
 import { type Repack, repackNext, repackWhole } from "./repack.ts";
-import { judge, noSavingHold, requiredSaving, YOUTH_MILLIS } from "./worthwhile.ts";
+import { judge, requiredSaving, YOUTH_MILLIS } from "./worthwhile.ts";
 
 /** Real packing ends about this far above the floor. */
 const PACKING_LOSS = 0.03;
@@ -94,7 +94,6 @@ function examine(pass: Pass, candidate: Candidate, isHome: (node: Node) => boole
 
 /** One node at a time: its pods into spare room, or onto cheaper nodes. Gives every other node its reason. */
 function consolidateSingly(pass: Pass, shunned: ReadonlySet<string>): void {
-  const { settings } = pass.actual;
   const isHome = (node: Node): boolean => !shunned.has(node.name) && isSettledHome(pass, node);
   const candidates = pass.candidates();
   const gaps = candidates.length > 0 ? gapsOn(pass.view.nodes.filter(isHome)) : [];
@@ -106,13 +105,9 @@ function consolidateSingly(pass: Pass, shunned: ReadonlySet<string>): void {
       pass.keep(node, filling);
       return [];
     }
-    const cost = costOfNodes(settings, [node]);
-    const most = cost - requiredSaving(pass.actual, [node]);
-    const beyond = podsBeyond(gaps, [node]);
-    const floor = beyond.length === 0 ? 0 : floorOf(pass.view, beyond, most);
-    if (beyond.length === 0 || (floor < most && quoteFor(pass.view, beyond) < most))
-      return [{ candidate, score: (cost - floor) / (1 + restartWeightOf(node)) }];
-    pass.keep(node, noSavingHold(pass.actual, [node]));
+    const prospect = prospectOf(pass.view, node, podsBeyond(gaps, [node]));
+    if (typeof prospect === "number") return [{ candidate, score: prospect / (1 + restartWeightOf(node)) }];
+    pass.kept.set(node.name, prospect);
     return [];
   });
   hopeful.sort((a, b) => b.score - a.score);

@@ -1,6 +1,6 @@
 // Snapshots of what the cluster would be after a plan. Nodes that it does not touch stay the same objects.
 import { HOSTNAME_LABEL, LEAVING_TAINT } from "../../model/names.ts";
-import type { Node } from "../../model/node.ts";
+import { type Node, nodeWith } from "../../model/node.ts";
 import type { Pod } from "../../model/pod.ts";
 import { maxResources, subtractResources, sumResources } from "../../model/resources.ts";
 import type { Launch, Placement } from "../../model/schedule.ts";
@@ -15,31 +15,34 @@ export const byName = (a: Node, b: Node): number => (a.name < b.name ? -1 : Numb
 function startingNode(snapshot: Snapshot, launch: Launch): Node {
   const { name, nodePool, instanceType, offering, alternatives } = launch;
   const pool = snapshot.nodePools.find((each) => each.name === nodePool);
-  return {
-    name,
-    owner: { kind: "NodePool", name: nodePool },
-    registered: false,
-    phase: "Starting",
-    labels: { ...launch.labels, [HOSTNAME_LABEL]: name },
-    annotations: pool?.annotations ?? {},
-    taints: pool?.taints ?? [],
-    steered: false,
-    capacity: alternatives.reduce(
-      (most, each) => maxResources(most, each.instanceType.capacity),
-      instanceType.capacity,
-    ),
-    allocatable: instanceType.allocatable,
-    attachLimits: instanceType.attachLimits,
-    pods: [],
-    expectedPods: [],
-    requested: {},
-    pricePerHour: offering.pricePerHour,
-    priceIsEstimate: offering.priceIsEstimate,
-    diskCostPerHour: instanceType.diskCostPerHour,
-    createdAtMillis: snapshot.nowMillis,
-    lastPodEventMillis: snapshot.nowMillis,
-    conditions: new Map(),
-  };
+  return nodeWith(
+    {},
+    {
+      name,
+      owner: { kind: "NodePool", name: nodePool },
+      registered: false,
+      phase: "Starting",
+      labels: { ...launch.labels, [HOSTNAME_LABEL]: name },
+      annotations: pool?.annotations ?? {},
+      taints: pool?.taints ?? [],
+      steered: false,
+      capacity: alternatives.reduce(
+        (most, each) => maxResources(most, each.instanceType.capacity),
+        instanceType.capacity,
+      ),
+      allocatable: instanceType.allocatable,
+      attachLimits: instanceType.attachLimits,
+      pods: [],
+      expectedPods: [],
+      requested: {},
+      pricePerHour: offering.pricePerHour,
+      priceIsEstimate: offering.priceIsEstimate,
+      diskCostPerHour: instanceType.diskCostPerHour,
+      createdAtMillis: snapshot.nowMillis,
+      lastPodEventMillis: snapshot.nowMillis,
+      conditions: new Map(),
+    },
+  );
 }
 
 export interface Arrivals {
@@ -66,12 +69,11 @@ export function withArrivals(snapshot: Snapshot, arrivals: Arrivals): Snapshot {
     if (!sources.has(node.name) && !byTarget.has(node.name)) return node;
     const coming = byTarget.get(node.name)?.map(({ pod }) => asArrived(pod)) ?? [];
     const going = requestsOf(node.pods.filter(({ id }) => moved.has(id)));
-    return {
-      ...node,
+    return nodeWith(node, {
       pods: node.pods.filter(({ id }) => !moved.has(id)),
       expectedPods: [...node.expectedPods, ...coming],
       requested: sumResources([subtractResources(node.requested, going), requestsOf(coming)]),
-    };
+    });
   });
   if (started.length > 0) nodes.sort(byName);
   return { ...snapshot, nodes, pending: snapshot.pending.filter(({ id }) => !moved.has(id)) };
@@ -83,8 +85,10 @@ export function withNodes(snapshot: Snapshot, names: ReadonlySet<string>, change
 }
 
 /** Takes no pod, not even one that tolerates every taint. */
-export const closed = (node: Node): Node => ({ ...node, allocatable: {} });
-export const deleting = (node: Node): Node => ({ ...node, phase: "Deleting" });
+export const closed = (node: Node): Node => nodeWith(node, { allocatable: {} });
+export const deleting = (node: Node): Node => nodeWith(node, { phase: "Deleting" });
+export const unfenced = (node: Node): Node =>
+  nodeWith(node, { taints: node.taints.filter(({ key }) => key !== LEAVING_TAINT) });
 
 const untainted = new WeakMap<Node, Node>();
 
@@ -92,7 +96,7 @@ const untainted = new WeakMap<Node, Node>();
 export function withoutLeavingTaints(snapshot: Snapshot): Snapshot {
   const tainted = snapshot.nodes.filter(({ taints }) => taints.some(({ key }) => key === LEAVING_TAINT));
   return withNodes(snapshot, new Set(tainted.map(({ name }) => name)), (node) => {
-    const bare = untainted.get(node) ?? { ...node, taints: node.taints.filter(({ key }) => key !== LEAVING_TAINT) };
+    const bare = untainted.get(node) ?? unfenced(node);
     untainted.set(node, bare);
     return bare;
   });

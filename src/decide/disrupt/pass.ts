@@ -15,12 +15,14 @@ export interface Candidate {
   readonly pool: NodePool;
 }
 
-/** What only a running controller knows. Both are by node name. */
+/** What only a running controller knows. The maps are by node name. */
 export interface DisruptionOptions {
   /** Nodes that are no candidates for voluntary moves, each with its reason. */
   readonly held?: ReadonlyMap<string, Kept>;
   /** Nodes whose pods are not moved merely to save money. */
   readonly resting?: ReadonlyMap<string, Hold>;
+  /** Savings will be decided again before any starts, so it is enough to know which nodes could go. */
+  readonly sketch?: boolean;
 }
 
 export const nodesOf = (candidates: readonly Candidate[]): Node[] => candidates.map(({ node }) => node);
@@ -58,6 +60,10 @@ export class Pass {
 
   get revisitAtMillis(): number {
     return this.#revisitAtMillis;
+  }
+
+  get isSketch(): boolean {
+    return this.#options.sketch ?? false;
   }
 
   get hasWorkLeft(): boolean {

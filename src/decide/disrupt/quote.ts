@@ -1,9 +1,10 @@
 // What new nodes for a few pods would cost, by the packer itself. Pass after pass asks about the same pods, so the
 // answers are kept. Each depends only on its key, and so a decision never depends on what was asked before.
+
+import { remember } from "../../model/memo.ts";
 import type { Pod, PodShape } from "../../model/pod.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { weightOf } from "../pack/board.ts";
-import { remember } from "../pack/memo.ts";
 import { problemOf } from "../pack/problem.ts";
 import { Solver } from "../pack/solver.ts";
 import { downsize } from "../pack/top-up.ts";

@@ -82,7 +82,8 @@ function solve(
   const cost = costOfLaunches(actual.settings, quick.launches);
   const hope = beyond.length > MANY_PODS ? MOST_IMPROVEMENT : 0;
   const improvable = cost > floor * (1 + NEAR_FLOOR) && cost * (1 - hope) < most;
-  const plan = improvable ? rehome(pass, { victims, canReceive: isHome }) : quick;
+  const isEnough = pass.isSketch && cost < most;
+  const plan = improvable && !isEnough ? rehome(pass, { victims, canReceive: isHome }) : quick;
   const verdict = judge(actual, victims, plan);
   if ("problem" in verdict)
     return new Set(verdict.reason === "NoPlace" ? plan.unschedulable.map(({ pod }) => pod.nodeName) : []);
@@ -93,7 +94,7 @@ function solve(
 function spareLookalikes(pass: Pass, repack: Repack, isHome: (node: Node) => boolean): Repack {
   const spared = lookalikes(pass, repack.batch, repack.launches);
   const rest = repack.batch.filter(({ node }) => !spared.has(node));
-  if (spared.size === 0 || rest.length === 0) return repack;
+  if (pass.isSketch || spared.size === 0 || rest.length === 0) return repack;
   const gentler = solve(pass, rest, (node) => spared.has(node) || isHome(node));
   if (gentler instanceof Set) return repack;
   const forgone = repack.savingPerHour - gentler.savingPerHour;

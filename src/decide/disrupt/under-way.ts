@@ -1,6 +1,6 @@
 import { type MoveRecord, movesUnderWay, placeKey } from "../../model/move-record.ts";
 import { LEAVING_TAINT, ZONE_LABEL } from "../../model/names.ts";
-import type { Node } from "../../model/node.ts";
+import { type Node, nodeWith } from "../../model/node.ts";
 import type { Pod } from "../../model/pod.ts";
 import { labelOf } from "../../model/requirements.ts";
 import { amountOf, type Resources, subtractResources } from "../../model/resources.ts";
@@ -196,7 +196,7 @@ export function asSchedulerSees(snapshot: Snapshot): Snapshot {
     const { allocatable, requested } = view.nodes[index] ?? node;
     return allocatable === node.allocatable && requested === node.requested
       ? node
-      : { ...node, allocatable, requested };
+      : nodeWith(node, { allocatable, requested });
   });
   return { ...now, nodes };
 }

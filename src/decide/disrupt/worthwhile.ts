@@ -27,10 +27,14 @@ const BALANCED_SCORE = 0.5;
 const FLEXIBLE_SPOT_TYPES = 15;
 const EPSILON = 1e-9;
 
+export const isYoung = ({ nowMillis }: Snapshot, node: Node): boolean =>
+  nowMillis < node.createdAtMillis + YOUTH_MILLIS;
+
 /** What a move with launches must save more than, in dollars an hour. */
-export function requiredSaving({ settings, nowMillis }: Snapshot, victims: readonly Node[]): number {
+export function requiredSaving(snapshot: Snapshot, victims: readonly Node[]): number {
+  const { settings } = snapshot;
   const stake = sumOf(victims, (node) => {
-    const { cost, restart } = nowMillis < node.createdAtMillis + YOUTH_MILLIS ? STAKES.young : STAKES.settled;
+    const { cost, restart } = isYoung(snapshot, node) ? STAKES.young : STAKES.settled;
     return cost * costOfNodes(settings, [node]) + restart * restartWeightOf(node);
   });
   return settings.minSavingShare * stake + EPSILON;

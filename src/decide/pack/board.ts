@@ -1,8 +1,8 @@
+import { remember } from "../../model/memo.ts";
 import type { Node } from "../../model/node.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { type Charges, type Ledger, NO_CHARGES } from "./budget.ts";
 import { type Demand, seatPods } from "./demand.ts";
-import { remember } from "./memo.ts";
 import { admitsLaunch, type NodeRules } from "./node-rules.ts";
 import type { Offer } from "./shelf.ts";
 import type { Site } from "./sites.ts";

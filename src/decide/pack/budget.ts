@@ -1,8 +1,8 @@
 import type { Allowance } from "../../model/limit.ts";
+import { remember } from "../../model/memo.ts";
 import { selects } from "../../model/requirements.ts";
 import { amountOf } from "../../model/resources.ts";
 import type { Choice } from "../../model/schedule.ts";
-import { remember } from "./memo.ts";
 import type { Site } from "./sites.ts";
 
 /** One resource of an allowance, or the free instances of a reservation. */

@@ -1,9 +1,9 @@
+import { remember, rememberFew } from "../../model/memo.ts";
 import type { Node } from "../../model/node.ts";
 import type { PodTerm } from "../../model/pod.ts";
 import { labelOf, type Selector } from "../../model/requirements.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { residentsOf } from "../fit/host.ts";
-import { remember, rememberFew } from "./memo.ts";
 import { nodeChanges } from "./node-changes.ts";
 import { indexedRequirement, SelectorIndex } from "./selector-index.ts";
 

@@ -1,10 +1,10 @@
+import { remember } from "../../model/memo.ts";
 import type { NodePool } from "../../model/node-pool.ts";
 import type { Labels, Requirement } from "../../model/requirements.ts";
 import type { Board, LaunchBin } from "./board.ts";
 import { type Charges, NO_CHARGES } from "./budget.ts";
 import { talliesOf } from "./checks.ts";
 import { choiceLabel } from "./listings.ts";
-import { remember } from "./memo.ts";
 import type { Offer } from "./shelf.ts";
 import type { Site } from "./sites.ts";
 import { domainOf, type Tally } from "./tally.ts";

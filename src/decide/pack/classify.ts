@@ -1,9 +1,9 @@
+import { remember } from "../../model/memo.ts";
 import type { Pod, PodShape, PodTerm, Weighted } from "../../model/pod.ts";
 import { describeRequirement, type Labels } from "../../model/requirements.ts";
 import { termKey } from "./census.ts";
 import { type Check, type Constraint, talliesOf } from "./checks.ts";
 import type { Demand, Preference } from "./demand.ts";
-import { remember } from "./memo.ts";
 import { type NodeRules, nodeRulesKey } from "./node-rules.ts";
 import type { Tally } from "./tally.ts";
 import type { Topology } from "./topology.ts";

@@ -1,3 +1,4 @@
+import { remember } from "../../model/memo.ts";
 import type { Node } from "../../model/node.ts";
 import type { DaemonSet, Pod } from "../../model/pod.ts";
 import { amountOf, type Resources, subtractResources, sumResources } from "../../model/resources.ts";
@@ -7,7 +8,6 @@ import { residentsOf } from "../fit/host.ts";
 import type { Board, NodeBin } from "./board.ts";
 import { topologyRoom } from "./checks.ts";
 import type { Demand } from "./demand.ts";
-import { remember } from "./memo.ts";
 import { nodeChanges } from "./node-changes.ts";
 import { admits } from "./node-rules.ts";
 import { CPU, MEMORY, minus, roomVector, timesIn, zeros } from "./vector.ts";

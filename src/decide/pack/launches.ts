@@ -1,3 +1,4 @@
+import { remember } from "../../model/memo.ts";
 import { ZONE_LABEL } from "../../model/names.ts";
 import type { Pod } from "../../model/pod.ts";
 import type { Labels, Requirement } from "../../model/requirements.ts";
@@ -8,7 +9,6 @@ import type { Board, LaunchBin } from "./board.ts";
 import { censusOf } from "./census.ts";
 import { type SiteOffer, spannedRules } from "./choices.ts";
 import { choiceLabel } from "./listings.ts";
-import { remember } from "./memo.ts";
 import { launchLabels, type Site } from "./sites.ts";
 
 /** The ways to buy a node. Nodes with the same pods share one. */

@@ -1,10 +1,10 @@
+import { remember } from "../../model/memo.ts";
 import type { NodePool } from "../../model/node-pool.ts";
 import type { InstanceType } from "../../model/offering.ts";
 import { allows, equalTo, type Labels, labelOf, type Requirement } from "../../model/requirements.ts";
 import type { Choice } from "../../model/schedule.ts";
 import type { Settings } from "../../model/settings.ts";
 import { choiceWeight } from "./cost.ts";
-import { remember } from "./memo.ts";
 
 export interface Listing {
   readonly choice: Choice;

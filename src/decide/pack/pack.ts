@@ -1,3 +1,4 @@
+import { remember } from "../../model/memo.ts";
 import { Best, sizeLeft } from "./best.ts";
 import { type Board, type LaunchBin, weightOf } from "./board.ts";
 import { type Budget, chargeOf } from "./budget.ts";
@@ -5,7 +6,6 @@ import type { Demand } from "./demand.ts";
 import { isTiny, packExactly } from "./exact.ts";
 import { packGreedily, type Style } from "./greedy.ts";
 import { type Candidate, type Item, type Market, MEBIBYTE, type Segment } from "./market.ts";
-import { remember } from "./memo.ts";
 import { itemsForPatterns, packByPatterns } from "./patterns.ts";
 import { reprice } from "./prices.ts";
 import { repack } from "./repack.ts";

@@ -1,6 +1,6 @@
+import { remember } from "../../model/memo.ts";
 import { type Check, mostPerNode } from "./checks.ts";
 import type { Candidate, Item, Market, Segment } from "./market.ts";
-import { remember } from "./memo.ts";
 import { cheapestCover } from "./simplex.ts";
 import { addTo, CPU, dot, fitsIn, MEMORY, scratchVector, type Vector, zeros } from "./vector.ts";
 

@@ -1,3 +1,4 @@
+import { remember } from "../../model/memo.ts";
 import type { NodePool } from "../../model/node-pool.ts";
 import type { Pod } from "../../model/pod.ts";
 import { describeRequirement, type Requirement } from "../../model/requirements.ts";
@@ -11,7 +12,6 @@ import type { Budget } from "./budget.ts";
 import { type Check, talliesOf, topologyRoom } from "./checks.ts";
 import { supportFor } from "./choices.ts";
 import type { Demand } from "./demand.ts";
-import { remember } from "./memo.ts";
 import { hostMisfit } from "./node-rules.ts";
 import { type Offer, shelfOf } from "./shelf.ts";
 import type { Site } from "./sites.ts";

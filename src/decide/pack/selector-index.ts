@@ -1,5 +1,5 @@
+import { remember } from "../../model/memo.ts";
 import type { Labels, Requirement, Selector } from "../../model/requirements.ts";
-import { remember } from "./memo.ts";
 
 /** The requirement by which a selector's matches can be looked up, if it has one. */
 export function indexedRequirement(selector: Selector | undefined): Requirement | undefined {

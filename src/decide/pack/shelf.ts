@@ -1,8 +1,8 @@
+import { remember } from "../../model/memo.ts";
 import type { InstanceType } from "../../model/offering.ts";
 import type { Pod } from "../../model/pod.ts";
 import { amountOf, subtractResources, sumResources } from "../../model/resources.ts";
 import type { Listing } from "./listings.ts";
-import { remember } from "./memo.ts";
 import { type Dimensions, fitsIn, roomVector, type Vector } from "./vector.ts";
 
 /** A listing that is on sale, with what it leaves for pods once its DaemonSets run. */

@@ -1,3 +1,4 @@
+import { remember, rememberFew } from "../../model/memo.ts";
 import { HOSTNAME_LABEL, INITIALIZED_LABEL, REGISTERED_LABEL } from "../../model/names.ts";
 import type { NodePool } from "../../model/node-pool.ts";
 import type { InstanceType } from "../../model/offering.ts";
@@ -9,7 +10,6 @@ import { daemonSetsOn } from "../fit/daemons.ts";
 import type { Host } from "../fit/host.ts";
 import { type Interests, labelChoicesOf } from "./label-choices.ts";
 import { choiceLabel, type Listing, listingsOf, type PoolListings } from "./listings.ts";
-import { remember, rememberFew } from "./memo.ts";
 import { type Shelf, shelfOf } from "./shelf.ts";
 import type { Dimensions } from "./vector.ts";
 

@@ -1,4 +1,4 @@
-import { remember } from "./memo.ts";
+import { remember } from "../../model/memo.ts";
 import type { Offer } from "./shelf.ts";
 import type { Site } from "./sites.ts";
 import { fitsIn, type Vector } from "./vector.ts";

@@ -1,7 +1,7 @@
+import { remember } from "../../model/memo.ts";
 import type { Pod } from "../../model/pod.ts";
 import { labelOf } from "../../model/requirements.ts";
 import type { Host } from "../fit/host.ts";
-import { remember } from "./memo.ts";
 
 /** One domain of a tally. */
 export interface Cell {

@@ -1,9 +1,9 @@
+import { remember } from "../../model/memo.ts";
 import { matchesTerm } from "../fit/node-affinity.ts";
 import type { Board } from "./board.ts";
 import { topologyRoom } from "./checks.ts";
 import { purchaseAs, spannedRules } from "./choices.ts";
 import { type Demand, isWaiting } from "./demand.ts";
-import { remember } from "./memo.ts";
 import type { NodeRules } from "./node-rules.ts";
 import type { Bid } from "./pack.ts";
 import type { Site } from "./sites.ts";

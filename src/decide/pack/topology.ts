@@ -1,3 +1,4 @@
+import { remember } from "../../model/memo.ts";
 import { HOSTNAME_LABEL } from "../../model/names.ts";
 import type { Node } from "../../model/node.ts";
 import type { HostPort, Pod, PodShape, PodTerm, Spread } from "../../model/pod.ts";
@@ -8,7 +9,6 @@ import { termSelects } from "../fit/pod-affinity.ts";
 import { countsToward, takesPart } from "../fit/spread.ts";
 import { type Census, censusOf, termKey } from "./census.ts";
 import type { ApartCheck, Check, NearCheck, SpreadCheck } from "./checks.ts";
-import { remember } from "./memo.ts";
 import { SelectorIndex } from "./selector-index.ts";
 import type { Site } from "./sites.ts";
 import { cellIn, domainOf, type Tally } from "./tally.ts";

@@ -1,3 +1,4 @@
+import { isSame } from "../../model/equal.ts";
 import { extend } from "../../model/extend.ts";
 
 type Fields = Record<string, unknown>;
@@ -13,15 +14,6 @@ export function copyOf<T>(value: T): T {
   const copy: Fields = {};
   for (const key in value) if (value[key] != null && key !== "__proto__") copy[key] = copyOf(value[key]);
   return copy as T;
-}
-
-export function isSame(a: unknown, b: unknown): boolean {
-  if (a === b) return true;
-  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, at) => isSame(item, b[at]));
-  if (!isFields(a) || !isFields(b)) return false;
-  for (const key in a) if (!isSame(a[key], b[key])) return false;
-  for (const key in b) if (a[key] === undefined && b[key] !== undefined) return false;
-  return true;
 }
 
 /** RFC 7386. What the patch does not change stays the same object, the target itself included. */

@@ -3,10 +3,11 @@ import { type KubeObject, keyOf, millisOf, type ObjectRef, timestampOf } from ".
 import { isKind, type Kind, kindId } from "../../api/kind.ts";
 import { ApiError, type DeleteOptions } from "../../kube/api-server.ts";
 import type { Listener } from "../../kube/cluster.ts";
+import { isSame } from "../../model/equal.ts";
 import { extend } from "../../model/extend.ts";
 import type { Clock } from "../../runtime/clock.ts";
 import { isFinished } from "../../snapshot/read-pod.ts";
-import { deepFreeze, isSame } from "./json.ts";
+import { deepFreeze } from "./json.ts";
 
 type Typed = { readonly apiVersion: string; readonly kind: string };
 type WithSpec = KubeObject & { spec?: unknown };

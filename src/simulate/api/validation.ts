@@ -5,8 +5,8 @@ import type { PodObject } from "../../api/core/pod.ts";
 import { isKind } from "../../api/kind.ts";
 import { NODE_CLAIMS } from "../../api/node-claim.ts";
 import { ApiError } from "../../kube/api-server.ts";
+import { isSame } from "../../model/equal.ts";
 import { extend } from "../../model/extend.ts";
-import { isSame } from "./json.ts";
 
 const NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
 const LABEL_VALUE = /^([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?$/;

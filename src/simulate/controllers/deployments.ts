@@ -1,7 +1,7 @@
 import { DEPLOYMENTS, REPLICA_SETS } from "../../api/core/kinds.ts";
 import type { PodTemplate } from "../../api/core/pod.ts";
 import type { WorkloadObject } from "../../api/core/workload.ts";
-import { isSame } from "../api/json.ts";
+import { isSame } from "../../model/equal.ts";
 import type { Store } from "../api/store.ts";
 import { adoptPods, control, ownedBy, scaled, setStatus, templateHash } from "./owners.ts";
 import type { Rounds } from "./rounds.ts";

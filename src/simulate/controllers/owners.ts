@@ -4,9 +4,9 @@ import { controllerOf, isTrue, type KubeObject, type ObjectMeta, type OwnerRefer
 import type { PodObject, PodTemplate } from "../../api/core/pod.ts";
 import type { WorkloadObject } from "../../api/core/workload.ts";
 import type { Kind } from "../../api/kind.ts";
+import { isSame } from "../../model/equal.ts";
 import { selectorOf, selects } from "../../model/requirements.ts";
 import { isFinished } from "../../snapshot/read-pod.ts";
-import { isSame } from "../api/json.ts";
 import type { Store } from "../api/store.ts";
 import type { Mark, Rounds } from "./rounds.ts";
 

@@ -1,5 +1,4 @@
-import type { KubeObject } from "../../api/core/meta.ts";
-import { refOf } from "../../api/core/meta.ts";
+import { type KubeObject, keyOf, refOf } from "../../api/core/meta.ts";
 import type { Kind } from "../../api/kind.ts";
 import type { Store } from "../api/store.ts";
 import type { VirtualClock } from "../virtual-clock.ts";
@@ -38,8 +37,8 @@ export class Rounds {
         if (object && !object.metadata.deletionTimestamp) reconcile(object);
       }
     });
-    return (namespace = "", name) => {
-      marked.add(`${namespace}/${name}`);
+    return (namespace, name) => {
+      marked.add(keyOf({ namespace, name }));
       this.request();
     };
   }

@@ -46,7 +46,7 @@ export function startTenon(
   meterInstances(simulated, meter);
   // The run ends by stopping the clock.
   const { signal } = new AbortController();
-  const cluster = connectCluster(observed(simulated, meter, onEvent), { clock, log, signal });
+  const cluster = connectCluster(observed(simulated, meter, onEvent), { clock, log, signal, whole: true });
   const random = seededRandom(`tenon ${scenario.seed}`);
   const done = runController({
     cluster,

@@ -7,10 +7,10 @@ import {
   type MachineTemplate,
   type ScalingPolicy,
 } from "../../model/machine-pool.ts";
+import { compareText } from "../../model/memo.ts";
 import type { Node, NodeOwner } from "../../model/node.ts";
 import type { InstanceType } from "../../model/offering.ts";
 import type { BareNode } from "../join-node.ts";
-import { compareText } from "../memo.ts";
 import type { NodeFacts } from "../read-machines.ts";
 import { problemOf } from "../table.ts";
 import { boundsOf, type DeclaredPool, declaredPools, idOf, type Objects } from "./declared.ts";

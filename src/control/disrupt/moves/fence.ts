@@ -2,6 +2,7 @@ import { PODS } from "../../../api/core/kinds.ts";
 import { controllerOf } from "../../../api/core/meta.ts";
 import type { PodObject } from "../../../api/core/pod.ts";
 import { LEAVING_TAINT } from "../../../api/names.ts";
+import { unfenced } from "../../../decide/disrupt/fork.ts";
 import { misfitsOf } from "../../../decide/fit/misfits.ts";
 import { placeKey } from "../../../model/move-record.ts";
 import type { Node } from "../../../model/node.ts";
@@ -80,7 +81,6 @@ export class Fence {
 
 /** For each pod that has waited too long, a node that only the fence keeps it from. */
 function wantedNodes(snapshot: Snapshot): Set<string> {
-  const unfenced = (node: Node): Node => ({ ...node, taints: node.taints.filter(({ key }) => key !== LEAVING_TAINT) });
   const waiting = snapshot.pending.filter((pod) => pod.createdAtMillis + LONGEST_WAIT_MILLIS <= snapshot.nowMillis);
   const wanted = new Set<string>();
   if (waiting.length === 0) return wanted;

@@ -1,5 +1,5 @@
 import { decideDisruption } from "../../../decide/decide.ts";
-import type { Kept } from "../../../model/move.ts";
+import type { Disruption, Kept } from "../../../model/move.ts";
 import { type MoveRecord, movesUnderWay } from "../../../model/move-record.ts";
 import type { Snapshot } from "../../../model/snapshot.ts";
 import { messageOf } from "../../../runtime/log.ts";
@@ -16,10 +16,11 @@ import { startMove } from "./start.ts";
 import { syncTaints } from "./taints.ts";
 
 /** The pause after a decision: at least so long, and so many times as long as the decision took. */
-const PAUSE_WHILE_STILL = { millis: 10_000, factor: 20 };
-const PAUSE_WHILE_MOVING = { millis: 2000, factor: 4 };
-/** Changes come in bursts, and one pass serves them all. */
-const GATHER_MILLIS = 250;
+const PAUSE = { millis: 10_000, factor: 20 };
+/** While a move is under way and more work waits for it. */
+const SHORT_PAUSE = { millis: 2000, factor: 4 };
+/** Changes come in bursts, and one pass serves them all. Between moves, it also lets the provisioner go first. */
+const GATHER_MILLIS = { moving: 250, still: 2000 };
 const RETRY_MILLIS = 5000;
 const NEVER = Number.POSITIVE_INFINITY;
 const NONE: ReadonlySet<string> = new Set();
@@ -37,10 +38,10 @@ export function moveLoop(context: Context): Promise<void> {
   let moving = false;
   let leaving = NONE;
   let idle = NONE;
-  let last = { endedAtMillis: -NEVER, tookMillis: 0, revisitAtMillis: NEVER, proposedMoves: false };
+  let last = { endedAtMillis: -NEVER, tookMillis: 0, revisitAtMillis: NEVER, proposedMoves: false, leftWork: false };
 
   function decideAtMillis(): number {
-    const { millis, factor } = moving ? PAUSE_WHILE_MOVING : PAUSE_WHILE_STILL;
+    const { millis, factor } = moving && last.leftWork ? SHORT_PAUSE : PAUSE;
     const restedAt = last.endedAtMillis + Math.max(millis, factor * last.tookMillis);
     const revisitAt = Math.max(last.revisitAtMillis, last.endedAtMillis + Math.max(1000, last.tookMillis));
     return changed ? Math.min(restedAt, revisitAt) : revisitAt;
@@ -64,6 +65,7 @@ export function moveLoop(context: Context): Promise<void> {
     const failed = mover.patience.held(snapshot.nowMillis);
     const options = {
       held: new Map([...withoutClaims(snapshot), ...failed.nodes]),
+      sketch: !mover.patience.mayConfirm(snapshot.nowMillis),
       resting: restarts.resting(snapshot.nowMillis),
     };
     // The decision solves for pending pods first, and a flood of them must not starve the Lease.
@@ -85,11 +87,12 @@ export function moveLoop(context: Context): Promise<void> {
       };
       revisitAtMillis = Math.min(
         revisitAtMillis,
-        startAt > endedAtMillis ? startAt : await attempt("start a move", start),
+        startAt > snapshot.nowMillis ? startAt : await attempt("start a move", start),
       );
     }
     const tookMillis = endedAtMillis - snapshot.nowMillis;
-    last = { endedAtMillis, tookMillis, revisitAtMillis, proposedMoves: decision.moves.length > 0 };
+    const proposedMoves = decision.moves.length > 0;
+    last = { endedAtMillis, tookMillis, revisitAtMillis, proposedMoves, leftWork: leavesWork(snapshot, decision) };
     return NEVER;
   }
 
@@ -123,10 +126,16 @@ export function moveLoop(context: Context): Promise<void> {
   const queue = workQueue(context, { name: "moves", reconcile: pass });
   view.onChange(() => {
     changed = true;
-    queue.addAt("", Math.max(moving ? 0 : decideAtMillis(), clock.nowMillis() + GATHER_MILLIS));
+    const now = clock.nowMillis();
+    queue.addAt("", moving ? now + GATHER_MILLIS.moving : Math.max(decideAtMillis(), now + GATHER_MILLIS.still));
   });
   queue.add("");
   return queue.done;
+}
+
+/** Whether more could start as soon as a move frees a budget or a slot. */
+function leavesWork({ pending }: Snapshot, { leaving, kept }: Disruption): boolean {
+  return pending.length + leaving.length > 0 || kept.some(({ reason }) => reason === "Budget");
 }
 
 /** Without a NodeClaim there is nowhere to record a move. */

@@ -29,6 +29,11 @@ export class Patience {
     this.#proposedSince = new Map(proposed.map((name) => [name, this.#proposedSince.get(name) ?? nowMillis]));
   }
 
+  /** False where no saving could start now, whichever nodes a decision proposed. */
+  mayConfirm(nowMillis: number): boolean {
+    return [...this.#proposedSince.values()].some((since) => since + CONFIRM_MILLIS <= nowMillis);
+  }
+
   /** When a move of the decision last noticed may start, if it is still proposed then. */
   startAtMillis({ reason, continues, victims }: Move): number {
     if (continues || (reason !== "Empty" && reason !== "Underutilized")) return 0;
