@@ -130,7 +130,7 @@ export async function serveOverHttp(api: ApiServer): Promise<Served> {
         scope,
         query.get("continue") ?? undefined,
       );
-      return { items: items.map(atFullSize), metadata: { resourceVersion, continue: continueToken } };
+      return { metadata: { resourceVersion, continue: continueToken }, items: Array.from(items, atFullSize) };
     }
     const stop = new AbortController();
     response.on("close", () => stop.abort()).flushHeaders();

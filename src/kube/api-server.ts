@@ -40,8 +40,8 @@ export interface WatchEvent<T> {
 }
 
 export interface Page<T> {
-  /** Each has its `apiVersion` and `kind`. */
-  readonly items: readonly T[];
+  /** Each has its `apiVersion` and `kind`. They can be read once, and that may fail as a call does. */
+  readonly items: Iterable<T>;
   readonly resourceVersion: string;
   readonly continueToken?: string;
 }
@@ -51,7 +51,13 @@ export interface ApiServer {
   /** False where its CRD is not installed. */
   serves(kind: Kind): Promise<boolean>;
   get<T extends KubeObject>(kind: Kind<T>, ref: ObjectRef): Promise<T | undefined>;
-  listPage<T extends KubeObject>(kind: Kind<T>, scope: Scope, continueToken?: string): Promise<Page<T>>;
+  /** `onNext` may hear the next page's token early, before this page is parsed. */
+  listPage<T extends KubeObject>(
+    kind: Kind<T>,
+    scope: Scope,
+    continueToken?: string,
+    onNext?: (continueToken: string) => void,
+  ): Promise<Page<T>>;
   /** Resolves when the stream ends or on abort. Rejects with status 410 where the version is too old. */
   watch<T extends KubeObject>(
     kind: Kind<T>,

@@ -10,7 +10,7 @@ export function guardWrites(api: ApiServer, objection: () => string | undefined)
   return {
     serves: (kind) => api.serves(kind),
     get: (kind, ref) => api.get(kind, ref),
-    listPage: (kind, scope, continueToken) => api.listPage(kind, scope, continueToken),
+    listPage: (...call) => api.listPage(...call),
     watch: (kind, scope, version, onEvent, signal) => api.watch(kind, scope, version, onEvent, signal),
     create: (kind, object) => guarded(() => api.create(kind, object)),
     patch: (kind, ref, patch, subresource) => guarded(() => api.patch(kind, ref, patch, subresource)),

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { PODS } from "../api/core/kinds.ts";
 import type { KubeObject, ObjectRef } from "../api/core/meta.ts";
 import { groupOf, type Kind } from "../api/kind.ts";
@@ -14,6 +15,7 @@ import {
 } from "./api-server.ts";
 import { lingers } from "./deletion.ts";
 import type { Endpoint } from "./http/endpoint.ts";
+import { parseList } from "./http/list-reply.ts";
 import { createTransport, parseJson, type TransportOptions } from "./http/transport.ts";
 
 export { type Endpoint, loadEndpoint } from "./http/endpoint.ts";
@@ -23,18 +25,13 @@ export interface HttpOptions extends TransportOptions {
   readonly pageSize?: number;
 }
 
-interface ListReply<T> {
-  items: T[] | null;
-  metadata: { resourceVersion: string; continue?: string };
-}
-
 type WatchLine<T> = WatchEvent<T> | { type: "ERROR"; object: { code?: number; reason?: string; message?: string } };
 
 const SHORTEST_WATCH_SECONDS = 300;
 
 /** Each has a rate limit of its own. Those of one endpoint share its connections. */
 export function httpApiServer(endpoint: Endpoint, options: HttpOptions = {}): ApiServer {
-  const { call, stream } = createTransport(endpoint, options);
+  const { call, read, stream } = createTransport(endpoint, options);
   const { pageSize = 500 } = options;
 
   return {
@@ -47,12 +44,21 @@ export function httpApiServer(endpoint: Endpoint, options: HttpOptions = {}): Ap
       return orAbsent(call<T>({ method: "GET", path: objectPath(kind, ref) }));
     },
 
-    async listPage<T extends KubeObject>(kind: Kind<T>, scope: Scope, continueToken?: string): Promise<Page<T>> {
+    async listPage<T extends KubeObject>(
+      kind: Kind<T>,
+      scope: Scope,
+      continueToken?: string,
+      onNext?: (continueToken: string) => void,
+    ): Promise<Page<T>> {
       const path = queryPath(kind, scope, { limit: pageSize, continue: continueToken });
-      const { items, metadata } = await call<ListReply<T>>({ method: "GET", path });
-      const type = { apiVersion: kind.apiVersion, kind: kind.kind };
+      const { items, metadata } = parseList<T>(await read({ method: "GET", path }));
+      if (metadata.continue && onNext) {
+        onNext(metadata.continue);
+        // Reading the items blocks, so the request has to leave first.
+        await setImmediate();
+      }
       return {
-        items: (items ?? []).map((item) => Object.assign(item, type)),
+        items: asKind(kind, items ?? []),
         resourceVersion: metadata.resourceVersion,
         continueToken: metadata.continue || undefined,
       };
@@ -96,6 +102,10 @@ export function httpApiServer(endpoint: Endpoint, options: HttpOptions = {}): Ap
       await call({ method: "POST", path: `${objectPath(PODS, metadata)}/eviction`, body, refusable: true });
     },
   };
+}
+
+function* asKind<T extends KubeObject>({ apiVersion, kind }: Kind<T>, items: Iterable<T>): Generator<T> {
+  for (const item of items) yield Object.assign(item, { apiVersion, kind });
 }
 
 function eventOf<T>(line: WatchLine<T>): WatchEvent<T> {

@@ -12,11 +12,12 @@ export async function listAll<T extends KubeObject>(
   scope: Scope = {},
 ): Promise<{ items: T[]; resourceVersion: string }> {
   for (let restarts = 0; ; restarts++) {
+    const pageAt = pagesOf(api, kind, scope);
     try {
       const items: T[] = [];
       let page: Page<T> | undefined;
       do {
-        page = await api.listPage(kind, scope, page?.continueToken);
+        page = await pageAt(page?.continueToken);
         for (const item of page.items) items.push(trim(item));
       } while (page.continueToken);
       return { items, resourceVersion: page.resourceVersion };
@@ -24,4 +25,25 @@ export async function listAll<T extends KubeObject>(
       if (!hasStatus(error, 410) || restarts === MOST_RESTARTS) throw error;
     }
   }
+}
+
+/** Asks for each page as soon as its token is known, so that the server prepares it while the one before is parsed. */
+function pagesOf<T extends KubeObject>(
+  api: Pick<ApiServer, "listPage">,
+  kind: Kind<T>,
+  scope: Scope,
+): (continueToken: string | undefined) => Promise<Page<T>> {
+  const early = new Map<string | undefined, Promise<Page<T>>>();
+  const askEarly = (token: string): void => {
+    // Where the reader has failed or lags, no more pages pile up.
+    if (early.size > 0) return;
+    const page = api.listPage(kind, scope, token, askEarly);
+    page.catch(() => undefined);
+    early.set(token, page);
+  };
+  return (token) => {
+    const page = early.get(token) ?? api.listPage(kind, scope, token, askEarly);
+    early.clear();
+    return page;
+  };
 }

@@ -30,6 +30,8 @@ export interface MemoryApiOptions {
   readonly freeze?: boolean;
 }
 
+type OpenList<T> = Page<T> & { readonly items: readonly T[] };
+
 const SERVER_FIELDS = [
   "uid",
   "resourceVersion",
@@ -48,7 +50,7 @@ export class MemoryApiServer implements ApiServer {
   readonly #options: MemoryApiOptions;
   readonly #journals = new Map<string, Journal>();
   readonly #unserved = new Set<string>();
-  readonly #openLists = new Map<string, Page<KubeObject>>();
+  readonly #openLists = new Map<string, OpenList<KubeObject>>();
   readonly #evictionListeners: ((pod: PodObject) => void)[] = [];
   #listsOpened = 0;
   #podsOn: ((nodeName: string) => PodObject[]) | undefined;
@@ -96,7 +98,7 @@ export class MemoryApiServer implements ApiServer {
   async listPage<T extends KubeObject>(kind: Kind<T>, scope: Scope, continueToken?: string): Promise<Page<T>> {
     this.#journal(kind);
     const rest = continueToken
-      ? (this.#openLists.get(continueToken) as Page<T> | undefined)
+      ? (this.#openLists.get(continueToken) as OpenList<T> | undefined)
       : {
           items: this.#candidates(kind, scope).filter(scopeMatcher(scope)),
           resourceVersion: String(this.store.version),

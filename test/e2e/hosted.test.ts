@@ -33,7 +33,7 @@ describeWithControlPlane("hosted mode", () => {
   let management;
   let tenon;
   const until = (what, check) => eventually(what, check, { seconds: 240, needs: [tenon] });
-  const list = async (kind, scope = {}) => (await guest.api.listPage(kind, scope)).items;
+  const list = async (kind, scope = {}) => [...(await guest.api.listPage(kind, scope)).items];
   const classNamed = (name) => guest.api.get(OPENSHIFT_NODE_CLASSES, { name });
   const plane = () => management.api.get(HOSTED_CONTROL_PLANES, PLANE);
   const readyPods = async (app) =>

@@ -7,6 +7,7 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { CONFIG_MAPS } from "../../src/api/core/kinds.ts";
 import { httpApiServer, KubeconfigError, loadEndpoint } from "../../src/kube/http-api-server.ts";
+import { listAll } from "../../src/kube/list.ts";
 import { loopbackCertificate } from "../e2e/support/certificate.ts";
 import { configMap } from "./support.ts";
 
@@ -133,6 +134,38 @@ describe("calls", () => {
     objection = "not the leader";
     await expect(waiting).rejects.toMatchObject({ status: 423, message: "not sent: not the leader" });
     expect(seen.requests).toHaveLength(1);
+  });
+});
+
+describe("a list", () => {
+  const pageOf = (name, next) =>
+    JSON.stringify({ metadata: { resourceVersion: "1", continue: next }, items: [configMap(name, { text: "é" })] });
+  const tokenOf = ({ url }) => new URL(url, "https://127.0.0.1").searchParams.get("continue") ?? "a";
+  const following = { a: "b", b: "c" };
+  const inTurn = (request, response) => response.end(pageOf(tokenOf(request), following[tokenOf(request)]));
+
+  test("asks once for each page, and keeps its text", async () => {
+    const { api, seen } = await serve(inTurn);
+    const { items } = await listAll(api, CONFIG_MAPS);
+    expect(items.map(({ metadata, data }) => metadata.name + data.text)).toEqual(["aé", "bé", "cé"]);
+    expect(seen.requests.map(tokenOf)).toEqual(["a", "b", "c"]);
+  });
+
+  test("asks for the next page before it parses one, and for no more after a bad one", async () => {
+    const { api, seen } = await serve((request, response, count) =>
+      count === 1 ? response.end(pageOf("a", "b").slice(0, -9)) : inTurn(request, response),
+    );
+    await expect(listAll(api, CONFIG_MAPS)).rejects.toMatchObject({ reason: "BadReply" });
+    await expect.poll(() => seen.requests.length).toBe(2);
+    await api.get(CONFIG_MAPS, ref);
+    expect(seen.requests.map(tokenOf)).toEqual(["a", "b", "a"]);
+  });
+
+  test("starts over where a page that was asked for early has expired", async () => {
+    const { api } = await serve((request, response, count) =>
+      count === 2 ? response.writeHead(410).end() : inTurn(request, response),
+    );
+    expect((await listAll(api, CONFIG_MAPS)).items).toHaveLength(3);
   });
 });
 

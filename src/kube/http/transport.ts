@@ -1,3 +1,4 @@
+import { isAscii } from "node:buffer";
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { promisify } from "node:util";
@@ -37,6 +38,8 @@ export interface Call {
 
 export interface Transport {
   call<T>(call: Call): Promise<T>;
+  /** As `call`, with the reply not yet parsed. */
+  read(call: Call): Promise<string>;
   /** Hands over each line of a response, until it ends, falls silent, or the signal aborts. */
   stream(path: string, onLine: (line: string) => void, signal: AbortSignal): Promise<void>;
 }
@@ -97,8 +100,12 @@ export function createTransport(endpoint: Endpoint, options: TransportOptions): 
     }
   }
 
-  function call<T>(request: Call): Promise<T> {
-    return doubt.around(() => once<T>(request, async (response) => parseJson(await textOf(response))));
+  function read(request: Call): Promise<string> {
+    return doubt.around(() => once(request, textOf));
+  }
+
+  async function call<T>(request: Call): Promise<T> {
+    return parseJson(await read(request));
   }
 
   async function stream(path: string, onLine: (line: string) => void, signal: AbortSignal): Promise<void> {
@@ -116,7 +123,7 @@ export function createTransport(endpoint: Endpoint, options: TransportOptions): 
     }
   }
 
-  return { call, stream };
+  return { call, read, stream };
 }
 
 type Reader<T> = (response: IncomingMessage) => Promise<T>;
@@ -164,8 +171,10 @@ function send(
 
 async function textOf(response: IncomingMessage): Promise<string> {
   // `buffer` of node:stream/consumers goes through a Blob, which copies each page of a list twice more.
-  const bytes = Buffer.concat(await response.toArray());
-  return (response.headers["content-encoding"] === "gzip" ? await inflate(bytes) : bytes).toString();
+  const sent = Buffer.concat(await response.toArray());
+  const bytes = response.headers["content-encoding"] === "gzip" ? await inflate(sent) : sent;
+  // The same text for ASCII, and much faster to decode.
+  return bytes.toString(isAscii(bytes) ? "latin1" : "utf8");
 }
 
 /** A broken connection just ends the stream: the caller goes on from the last whole line. */

@@ -74,7 +74,7 @@ function observed({ api }: SimulatedCluster, meter: Meter, onEvent: (event: Even
   return {
     serves: (kind) => api.serves(kind),
     get: (kind, ref) => api.get(kind, ref),
-    listPage: (...call) => api.listPage(...call),
+    listPage: (kind, scope, continueToken) => api.listPage(kind, scope, continueToken),
     watch: (...call) => api.watch(...call),
     patch: (...call) => api.patch(...call),
     evict: (pod) => api.evict(pod),
