@@ -347,6 +347,17 @@ describe("drift", () => {
     expect(world.peakInstances).toBe(1);
   });
 
+  test("at the limit, one replacement holds all the pods, though two would cost less and a kept slot is free", async () => {
+    const limit = clusterLimit(2, { replacementSlots: 1, resources: { cpu: "20" } });
+    const { world } = await started([...machine("a", "m5.2xlarge"), deployment("web", 8, "900m"), limit]);
+    await world.until(() => world.ready("web").length === 8);
+    await world.scale("web", 9);
+    await world.advance(HOUR);
+
+    expect(world.ready("web")).toHaveLength(9);
+    expect(world.launched.map(({ instanceType }) => instanceType)).toEqual(["m5.2xlarge", "m5.4xlarge"]);
+  });
+
   test("a single replica that asks for it moves without downtime", async () => {
     const solo = deployment("solo", 1, "1500m", { annotations: { "tenon.sh/no-downtime": "true" } });
     const { world } = await launched([solo, podBudget("solo", { minAvailable: 1 })]);

@@ -2,11 +2,17 @@ import type { NodeClaimObject } from "../../../api/node-claim.ts";
 import { heirsOf } from "../../../decide/disrupt/heirs.ts";
 import { allowancesOf } from "../../../decide/limit/allowances.ts";
 import { schedule } from "../../../decide/schedule.ts";
+import type { Allowance } from "../../../model/limit.ts";
 import { formatMovePart, MOVE_ANNOTATION, movesUnderWay, placeKey } from "../../../model/move-record.ts";
 import type { Context } from "../../context.ts";
 import { launch } from "../../launch.ts";
 import { WAVE_MILLIS } from "../moves/members.ts";
 import { metricName } from "../moves/report.ts";
+
+/** The move has names for only so many nodes, so they must hold all its pods even where more would cost less. */
+function atMost(nodes: number): Allowance {
+  return { reason: "ClusterLimit", source: "the move", selector: [], limit: { nodes }, remaining: { nodes }, fix: "" };
+}
 
 /**
  * Lets go of the NodeClaim of an instance that is gone. Where it was drained first for want of a slot, its replacement
@@ -29,11 +35,12 @@ export async function releaseToReplacement(
 
   // Planned afresh: the drain may have taken hours, and some of the pods may have found other room.
   const without = new Set([victim.name, ...record.laterVictims.map(({ name }) => name)]);
-  const allowances = allowancesOf(snapshot, { replacement: true, without: new Set([victim.name]) });
+  const limits = allowancesOf(snapshot, { replacement: true, without: new Set([victim.name]) });
+  const allowances = [...limits, atMost(names.length)];
   const pods = heirsOf(snapshot, record, names);
   const { launches } = schedule(snapshot, { pods, allowances, without, canReceive: () => false });
   let released = false;
-  await launch(context, launches.slice(0, names.length), {
+  await launch(context, launches, {
     reason: metricName(record.reason),
     replacement: true,
     replaces: claim.metadata.name,
