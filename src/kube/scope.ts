@@ -7,8 +7,6 @@ type Test = (object: KubeObject) => boolean;
 export function scopeMatcher({ namespace, labelSelector, fieldSelector }: Scope): Test {
   const tests = [...termsOf(labelSelector).map(labelTest), ...termsOf(fieldSelector).map(fieldTest)];
   if (namespace) tests.push(({ metadata }) => metadata.namespace === undefined || metadata.namespace === namespace);
-  const [only] = tests;
-  if (only && tests.length === 1) return only;
   return (object: KubeObject): boolean => tests.every((test) => test(object));
 }
 
@@ -33,8 +31,7 @@ function fieldTest(term: string): Test {
   if (!path) throw unreadable("field", term);
   const steps = path.split(".");
   return (object) => {
-    let found: unknown = object;
-    for (const step of steps) found = (found as Record<string, unknown> | undefined)?.[step];
+    const found = steps.reduce<unknown>((part, step) => (part as Record<string, unknown> | undefined)?.[step], object);
     return (String(found ?? "") === value) === (operator !== "!=");
   };
 }

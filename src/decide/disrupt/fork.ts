@@ -1,4 +1,5 @@
 // Snapshots of what the cluster would be after a plan. Nodes that it does not touch stay the same objects.
+import { compareText } from "../../model/memo.ts";
 import { HOSTNAME_LABEL, LEAVING_TAINT } from "../../model/names.ts";
 import { type Node, nodeWith } from "../../model/node.ts";
 import type { Pod } from "../../model/pod.ts";
@@ -9,7 +10,7 @@ import { grouped } from "./pods.ts";
 
 export const requestsOf = (pods: readonly Pod[]): Node["requested"] =>
   sumResources(pods.map((pod) => pod.shape.requests));
-export const byName = (a: Node, b: Node): number => (a.name < b.name ? -1 : Number(a.name > b.name));
+export const byName = (a: Node, b: Node): number => compareText(a.name, b.name);
 
 /** It holds no pod yet, and is charged for the largest of its choices. */
 function startingNode(snapshot: Snapshot, launch: Launch): Node {

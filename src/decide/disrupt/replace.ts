@@ -10,6 +10,7 @@ import { crowdedDaemon } from "./crowded-daemons.ts";
 import { drainFirstBlock } from "./drain-first.ts";
 import { driftOf } from "./drift.ts";
 import { expiresAtMillis, lifetimeMillis } from "./forced.ts";
+import { closed } from "./fork.ts";
 import { counted, type Hold, timeText } from "./hold.ts";
 import { type Candidate, namesOf, nodesOf, type Pass } from "./pass.ts";
 import { podBudgetHold } from "./pod-budgets.ts";
@@ -53,7 +54,7 @@ function replaceStatic(pass: Pass, { node, pool }: Outdated, drainFirst: boolean
   const nodes = view.nodes.flatMap((other): Node[] => {
     if (other.name === node.name && drainFirst) return [];
     if (leaves(other) || other.phase === "Deleting") return [{ ...other, phase: "Deleting", pods: [] }];
-    return [pass.isFree(other) && !pass.doomed.has(other.name) ? other : { ...other, allocatable: {} }];
+    return [pass.isFree(other) && !pass.doomed.has(other.name) ? other : closed(other)];
   });
   const staying = nodes.filter(
     ({ owner, phase }) => owner.kind === "NodePool" && owner.name === pool.name && phase !== "Deleting",
