@@ -33,17 +33,17 @@ function pagesOf<T extends KubeObject>(
   kind: Kind<T>,
   scope: Scope,
 ): (continueToken: string | undefined) => Promise<Page<T>> {
-  const early = new Map<string | undefined, Promise<Page<T>>>();
+  let early: { token: string; page: Promise<Page<T>> } | undefined;
   const askEarly = (token: string): void => {
     // Where the reader has failed or lags, no more pages pile up.
-    if (early.size > 0) return;
+    if (early) return;
     const page = api.listPage(kind, scope, token, askEarly);
     page.catch(() => undefined);
-    early.set(token, page);
+    early = { token, page };
   };
   return (token) => {
-    const page = early.get(token) ?? api.listPage(kind, scope, token, askEarly);
-    early.clear();
+    const page = early && early.token === token ? early.page : api.listPage(kind, scope, token, askEarly);
+    early = undefined;
     return page;
   };
 }

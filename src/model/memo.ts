@@ -35,11 +35,6 @@ export function steadyList<T>(): (list: readonly T[]) => readonly T[] {
   };
 }
 
-/** By code unit: `localeCompare` would make plans depend on the machine's locale. */
-export function compareText(a: string, b: string): number {
-  return a < b ? -1 : Number(a > b);
-}
-
 interface Store<Key, Value> {
   get(key: Key): Value | undefined;
   set(key: Key, value: Value): unknown;

@@ -1,6 +1,7 @@
 import { HOSTNAME_LABEL, NODE_POOL_LABEL } from "../api/names.ts";
-import { compareText, Derived, memoLast, sameItems, steadyList } from "../model/memo.ts";
+import { Derived, memoLast, sameItems, steadyList } from "../model/memo.ts";
 import type { Node, NodeOwner } from "../model/node.ts";
+import { compareText } from "../model/order.ts";
 import type { Pod } from "../model/pod.ts";
 import type { Resources } from "../model/resources.ts";
 import { type BareNode, joinNode, withPods } from "./join-node.ts";

@@ -1,6 +1,6 @@
 import type { NodeOverlayObject } from "../api/node-overlay.ts";
-import { compareText } from "../model/memo.ts";
 import type { InstanceType, Offering } from "../model/offering.ts";
+import { compareText } from "../model/order.ts";
 import { allows, type Labels, labelOf, type Requirement } from "../model/requirements.ts";
 import { parseResources, type Resources } from "../model/resources.ts";
 import { nodeRequirementOf } from "./node-terms.ts";

@@ -2,7 +2,7 @@ import { PODS } from "../api/core/kinds.ts";
 import { conditionOf, type ObjectRef } from "../api/core/meta.ts";
 import type { PodObject } from "../api/core/pod.ts";
 import { isSame } from "../model/equal.ts";
-import { compareText } from "../model/memo.ts";
+import { compareText } from "../model/order.ts";
 import type { Pod } from "../model/pod.ts";
 import { isFinished, readPod } from "./read-pod.ts";
 import type { SnapshotStore, StoreOptions } from "./store.ts";

@@ -1,7 +1,7 @@
 import { type KubeObject, keyOf, type ObjectRef } from "../api/core/meta.ts";
 import type { Kind } from "../api/kind.ts";
 import { isSame } from "../model/equal.ts";
-import { compareText } from "../model/memo.ts";
+import { compareText } from "../model/order.ts";
 
 /** The objects of one kind. `put` and `delete` tell whether a decision could change. */
 export interface Shelf<T extends KubeObject = KubeObject> {

@@ -1,7 +1,8 @@
 // Snapshots of what the cluster would be after a plan. Nodes that it does not touch stay the same objects.
-import { compareText } from "../../model/memo.ts";
+
 import { HOSTNAME_LABEL, LEAVING_TAINT } from "../../model/names.ts";
 import { type Node, nodeWith } from "../../model/node.ts";
+import { compareText } from "../../model/order.ts";
 import type { Pod } from "../../model/pod.ts";
 import { maxResources, subtractResources, sumResources } from "../../model/resources.ts";
 import type { Launch, Placement } from "../../model/schedule.ts";

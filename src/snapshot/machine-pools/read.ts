@@ -7,9 +7,9 @@ import {
   type MachineTemplate,
   type ScalingPolicy,
 } from "../../model/machine-pool.ts";
-import { compareText } from "../../model/memo.ts";
 import type { Node, NodeOwner } from "../../model/node.ts";
 import type { InstanceType } from "../../model/offering.ts";
+import { compareText } from "../../model/order.ts";
 import type { BareNode } from "../join-node.ts";
 import type { NodeFacts } from "../read-machines.ts";
 import { problemOf } from "../table.ts";

@@ -36,6 +36,7 @@ function taintFor(node: Node, { leaving, idle, fenced, gates }: TaintPlan): Tain
 }
 
 function isRight(taints: readonly Taint[], wanted: Taint | undefined): boolean {
+  if (taints.length === 0) return wanted === undefined;
   const [first, ...more] = taints.filter(isMoveTaint);
   return more.length === 0 && first?.key === wanted?.key && first?.effect === wanted?.effect;
 }
@@ -48,7 +49,9 @@ export function syncTaints(context: Context, nodes: readonly Node[], plan: Taint
   const objects = context.cluster.cache(NODES);
   const wrong = nodes.filter((node) => {
     if (node.owner.kind !== "NodePool" || !node.registered || !isStaying(node)) return false;
-    return !isRight(objects.get(node)?.spec?.taints ?? [], taintFor(node, plan));
+    // A snapshot shows a starting node with the taints that it will keep.
+    const taints = node.phase === "Starting" ? (objects.get(node)?.spec?.taints ?? []) : node.taints;
+    return !isRight(taints, taintFor(node, plan));
   });
   return concurrently(wrong, CONCURRENT_WRITES, async (node) => {
     const object = objects.get(node);
