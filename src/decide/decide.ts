@@ -12,22 +12,23 @@ import { doomOutdated, replaceOutdated } from "./disrupt/replace.ts";
 import { reportOn } from "./disrupt/report.ts";
 import { asSchedulerSees, underWay } from "./disrupt/under-way.ts";
 import { allowancesOf } from "./limit/allowances.ts";
+import type { Effort } from "./pack/pack.ts";
 import { withScalings } from "./pools/apply.ts";
 import { provisionWithPools } from "./pools/provision.ts";
 import { schedule } from "./schedule.ts";
 
 /** Room for pending pods and for the pods of deleting nodes. Pods that a move has a place for are bought nothing. */
-export function decideProvisioning(snapshot: Snapshot): Provisioning {
+export function decideProvisioning(snapshot: Snapshot, effort?: Effort): Provisioning {
   const { view, successors, stragglers } = underWay(snapshot);
   if (stragglers.length === 0) {
-    const provisioning = provisionWithPools(view);
+    const provisioning = provisionWithPools(view, effort);
     return { ...provisioning, placements: [...successors, ...provisioning.placements] };
   }
-  const first = schedule(asSchedulerSees(snapshot), { pods: stragglers, allowances: allowancesOf(snapshot) });
+  const first = schedule(asSchedulerSees(snapshot), { pods: stragglers, allowances: allowancesOf(snapshot), effort });
   const launched = new Set(first.launches.map(({ name }) => name));
   const served = withNodes(withArrivals(view, first), launched, closed);
   const tried = new Set(stragglers);
-  const rest = provisionWithPools({ ...served, pending: served.pending.filter((pod) => !tried.has(pod)) });
+  const rest = provisionWithPools({ ...served, pending: served.pending.filter((pod) => !tried.has(pod)) }, effort);
   return {
     launches: [...first.launches, ...rest.launches],
     placements: [...successors, ...first.placements, ...rest.placements],
@@ -42,7 +43,9 @@ export function decide(snapshot: Snapshot, options: DisruptionOptions = {}): Dec
   const pass = new Pass(snapshot, underWay(snapshot).records, options);
   forceRemovals(pass);
   const begun = withNodes(snapshot, new Set(pass.moves.flatMap(({ victims }) => victims)), deleting);
-  const provisioning = decideProvisioning(begun);
+  // Without a limit to share, it makes no difference to a sketch which nodes the pending pods are to get.
+  const effort = pass.isSketch && allowancesOf(begun).length === 0 ? "Quick" : "Full";
+  const provisioning = decideProvisioning(begun, effort);
   const { view, places, successors } = underWay(begun);
   const placements = provisioning.placements.slice(successors.length);
   // Pods without a place come first: no move may take the room or the slots that they are about to get.

@@ -7,6 +7,7 @@ import { podsToMove } from "./disrupt/pods.ts";
 import { podProtection } from "./disrupt/protection.ts";
 import { allowancesOf } from "./limit/allowances.ts";
 import { isWaiting } from "./pack/demand.ts";
+import type { Effort } from "./pack/pack.ts";
 import { solve } from "./pack/solve.ts";
 import { replicasMissing, scaleUpStaticPools } from "./pack/static-pools.ts";
 import { serveWithoutVacantDomains } from "./pack/vacant-domains.ts";
@@ -25,13 +26,13 @@ function podsLeaving(snapshot: Snapshot, node: Node): Pod[] {
 }
 
 /** Finds places for pending pods and for the pods of nodes that are being deleted, and fills static NodePools. */
-export function provision(snapshot: Snapshot): Schedule {
+export function provision(snapshot: Snapshot, effort?: Effort): Schedule {
   const leaving = snapshot.nodes.flatMap((node) => (node.phase === "Deleting" ? podsLeaving(snapshot, node) : []));
   const pods = [...snapshot.pending, ...leaving];
   if (pods.length === 0 && !snapshot.nodePools.some((pool) => replicasMissing(snapshot, pool) > 0)) return NOTHING;
   return solve(
     snapshot,
-    { pods, allowances: allowancesOf(snapshot) },
+    { pods, allowances: allowancesOf(snapshot), effort },
     {
       before: ({ board }) => scaleUpStaticPools(board),
       after: (solver, problem) => {

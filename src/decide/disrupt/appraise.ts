@@ -59,10 +59,12 @@ export function jointFloorOf(snapshot: Snapshot, nodes: readonly Node[], most: n
   return worthOf(demand, (market, each) => market.floor(each, market.ratesFor(each, most)));
 }
 
-/** The least that new nodes for the pods could cost, none dearer than `most`. */
+/** The least that new nodes for the pods could cost, or else `most` where they cannot cost less. */
 export function floorOf(snapshot: Snapshot, pods: readonly Pod[], most: number): number {
   const markets = marketsOf(snapshot);
-  let floor = worthOf(demandOf(markets, pods), (market, each) => market.floor(each, market.ratesFor(each, most)));
+  const demand = demandOf(markets, pods);
+  for (const [market, each] of demand) if (!market.mayHold(each, most)) return most;
+  let floor = worthOf(demand, (market, each) => market.floor(each, market.ratesFor(each, most)));
   for (const shape of new Set(pods.map((pod) => pod.shape))) {
     floor = Math.max(floor, markets(shape).cheapestFor(shape.requests));
   }

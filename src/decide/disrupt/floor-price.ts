@@ -7,6 +7,7 @@ import { amountOf, type Resources, subtractResources, sumResources } from "../..
 import type { Snapshot } from "../../model/snapshot.ts";
 import { blockingTaint } from "../../model/taints.ts";
 import { choiceCost } from "../pack/cost.ts";
+import { mayCover, undominated, type Ware } from "../pack/cover.ts";
 
 /** An instance type at its lowest price. */
 interface Option {
@@ -56,6 +57,7 @@ export class Market {
   readonly #options: readonly Option[];
   readonly #corners = new Map<number, readonly Rates[]>();
   readonly #unitCosts = new Map<string, number>();
+  #wares: readonly Ware[] | undefined;
 
   constructor(options: readonly Option[], hasDevices: boolean) {
     this.#options = options;
@@ -83,6 +85,14 @@ export class Market {
   cheapestFor(demand: Resources): number {
     const [cpu, memory] = [amountOf(demand, "cpu"), amountOf(demand, "memory")];
     return this.#options.find((option) => option.cpu >= cpu && option.memory >= memory)?.cost ?? Infinity;
+  }
+
+  /** False where no whole nodes have the CPU and memory for less than `most`. */
+  mayHold(demand: Resources, most: number): boolean {
+    this.#wares ??= undominated(
+      this.#options.map(({ cost, cpu, memory }) => ({ cost, room: Float64Array.of(cpu, memory) })),
+    );
+    return mayCover(this.#wares, Float64Array.of(amountOf(demand, "cpu"), amountOf(demand, "memory")), most);
   }
 
   #unitCost(name: string): number {

@@ -3,6 +3,7 @@ import type { Pod } from "../../model/pod.ts";
 import type { Launch, Schedule, Unschedulable } from "../../model/schedule.ts";
 import type { Settings } from "../../model/settings.ts";
 import { choiceCost, nodeCost } from "../pack/cost.ts";
+import type { Effort } from "../pack/pack.ts";
 import { schedule } from "../schedule.ts";
 import type { Hold } from "./hold.ts";
 import type { Pass } from "./pass.ts";
@@ -22,7 +23,7 @@ export interface Rehoming {
   /** Instead of the victims' pods. */
   readonly pods?: readonly Pod[];
   readonly canReceive?: (node: Node) => boolean;
-  readonly effort?: "Quick" | "Full";
+  readonly effort?: Effort;
 }
 
 export function isHome(pass: Pass, node: Node): boolean {

@@ -45,9 +45,9 @@ export function talliesOf(check: Check): readonly Tally[] {
 /** The count that a spread's skew is measured from. */
 export function leastOf({ tally, minDomains, floor }: SpreadCheck): number {
   if (tally.perNode) return floor;
-  if (tally.cells.size < Math.max(1, minDomains)) return 0;
+  if (tally.all.length < Math.max(1, minDomains)) return 0;
   let least = ANY_NUMBER;
-  for (const { count } of tally.cells.values()) least = Math.min(least, count);
+  for (const { count } of tally.all) least = Math.min(least, count);
   return least;
 }
 
@@ -57,12 +57,12 @@ export function leastOf({ tally, minDomains, floor }: SpreadCheck): number {
  */
 function roomAhead({ tally, maxSkew, waiting }: SpreadCheck, own: Cell): number {
   let level = 0;
-  for (const cell of tally.cells.values()) if (cell.planned > 0) level = Math.max(level, cell.count - maxSkew);
+  for (const cell of tally.all) if (cell.planned > 0) level = Math.max(level, cell.count - maxSkew);
   let spare = waiting;
-  for (const cell of tally.cells.values()) if (cell !== own) spare -= Math.max(0, level - cell.count);
+  for (const cell of tally.all) if (cell !== own) spare -= Math.max(0, level - cell.count);
   for (let room = spare; ; ) {
     let [shared, sharers] = [spare, 1];
-    for (const cell of tally.cells.values()) {
+    for (const cell of tally.all) {
       const headStart = Math.max(cell.count, level) + maxSkew - own.count;
       if (cell === own || headStart >= room) continue;
       shared += headStart;
@@ -78,7 +78,7 @@ function spreadRoom(check: SpreadCheck, self: boolean, seat: Seat): number {
   const { tally, maxSkew, minDomains } = check;
   const cell = cellOf(tally, seat);
   if (!cell) return 0;
-  if (self && check.looksAhead && !tally.perNode && tally.cells.size >= minDomains) return roomAhead(check, cell);
+  if (self && check.looksAhead && !tally.perNode && tally.all.length >= minDomains) return roomAhead(check, cell);
   const room = leastOf(check) + maxSkew - cell.count;
   if (self) return room;
   return room >= 0 ? ANY_NUMBER : 0;

@@ -16,6 +16,8 @@ export interface Fill {
   readonly candidate: Candidate;
   readonly takes: readonly Take[];
   readonly value: number;
+  /** Whether keeping the balance held any pod back. */
+  readonly heldBack: boolean;
 }
 
 /** For each sweep over the items: by what factor the free share of one dear dimension may exceed another's. */
@@ -38,6 +40,7 @@ function dearDimensions({ room, prices }: Candidate): number[] {
 /** One node while it is filled. */
 class Filling {
   readonly takes: Take[] = [];
+  heldBack = false;
   readonly #candidate: Candidate;
   readonly #free: Vector;
   readonly #dear: number[];
@@ -60,12 +63,14 @@ class Filling {
       const item = items[at] as Item;
       if (item.millicores > (limit[CPU] as number) || item.mebibytes * MEBIBYTE > (limit[MEMORY] as number)) continue;
       const { demand, segment } = item;
+      if (demand.left === 0) continue;
       if (segment !== suited && !segment.sites.has(site)) continue;
       suited = segment;
       let fitting = timesIn(demand.requests, free, demand.left);
       if (fitting === 0 && limit !== free) fitting = timesIn(demand.requests, limit, Math.min(1, demand.left));
       if (fitting === 0) continue;
       const wanted = factor === UNBALANCED || item.urgent ? fitting : this.#balanced(demand.requests, factor, fitting);
+      if (wanted < fitting) this.heldBack = true;
       const count = wanted > 0 ? topologyRoom(demand.constraints, scratch, wanted) : 0;
       if (count < wanted ? followsOthers(demand) : count < fitting) passed.push(item);
       if (count === 0) continue;
@@ -112,7 +117,8 @@ export function fillNode(market: Market, candidate: Candidate, items: readonly I
   for (const { item, count } of takes) seatPods(item.demand, scratch, -count);
   market.board.work += 20 + takes.length * 4;
   keepChoices(market, candidate, takes);
-  return { candidate, takes, value: takes.reduce((sum, { item, count }) => sum + item.value * count, 0) };
+  const value = takes.reduce((sum, { item, count }) => sum + item.value * count, 0);
+  return { candidate, takes, value, heldBack: filling.heldBack };
 }
 
 /** The share of its pods that a fill gives up at a time. */

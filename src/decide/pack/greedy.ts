@@ -37,7 +37,7 @@ function inFillOrder(items: readonly Item[]): Item[] {
 /** With few classes to choose from, keeping the balance may only let small pods crowd out a large one. */
 function fillEitherWay(market: Market, candidate: Candidate, items: readonly Item[], balance: Balance): Fill {
   const balanced = fillNode(market, candidate, items, balance);
-  if (items.length === 1 || items.length > FEW_ITEMS || balance.length === 0) return balanced;
+  if (items.length === 1 || items.length > FEW_ITEMS || !balanced.heldBack) return balanced;
   const plain = fillNode(market, candidate, items, []);
   return plain.value >= balanced.value ? plain : balanced;
 }
@@ -94,7 +94,7 @@ function lastFill(market: Market, items: readonly Item[], below: number): Fill |
 /** Adds a node with a fill's pods to the plan, if they are all still waiting and every rule still allows it. */
 export function launch(
   { board, keepsMinValues }: Market,
-  { candidate, takes }: Omit<Fill, "value">,
+  { candidate, takes }: Pick<Fill, "candidate" | "takes">,
 ): LaunchBin | undefined {
   if (takes.some(({ item, count }) => count > item.demand.left)) return undefined;
   const bin = board.draft(candidate.site, candidate.offer, keepsMinValues);

@@ -1,5 +1,5 @@
 import { remember } from "../../model/memo.ts";
-import { Best, sizeLeft } from "./best.ts";
+import { Best, beatable, sizeLeft } from "./best.ts";
 import { type Board, type LaunchBin, weightOf } from "./board.ts";
 import { type Budget, chargeOf } from "./budget.ts";
 import type { Demand } from "./demand.ts";
@@ -13,9 +13,12 @@ import type { Offer } from "./shelf.ts";
 import type { Site } from "./sites.ts";
 import { CPU, fitsIn, MEMORY, PODS, zeros } from "./vector.ts";
 
+/** `Quick` packs once; `Full` goes on to look for a cheaper plan. */
+export type Effort = "Quick" | "Full";
+
 export interface PackOptions {
   readonly keepsMinValues: boolean;
-  readonly effort: "Quick" | "Full";
+  readonly effort: Effort;
 }
 
 /** A class of pods and the sites that it may use in this round. */
@@ -120,6 +123,11 @@ function boostUnlucky({ items }: Market, bins: readonly LaunchBin[], values: Map
 /** Looks for a cheaper plan than the best so far, and leaves the best on the board. */
 function refine(market: Market, best: Best, firstWork: number): void {
   const { board, items } = market;
+  const mayBeat = best.placesAll ? beatable(market, best.bins) : (): boolean => true;
+  if (!mayBeat(weightOf(best.bins))) {
+    board.restore(best.bins);
+    return;
+  }
   const nearEnough = reprice(market, items, market.candidates) * NEAR_ENOUGH;
   const values = new Map(items.map(({ demand, value }) => [demand, value]));
   const pods = items.reduce((sum, { demand }) => sum + demand.left, 0);
@@ -145,7 +153,7 @@ function refine(market: Market, best: Best, firstWork: number): void {
   const rest = mayGain() ? start + work - board.work : 0;
   board.restore(best.bins);
   setToll(market, new Set(), 0);
-  repack(market, best.bins, values, board.work + Math.max(rest, work / 8));
+  repack(market, best.bins, { values, mayBeat, untilWork: board.work + Math.max(rest, work / 8) });
 }
 
 /** Launches nodes for as many of the pods as it can, at the least cost that it finds. */

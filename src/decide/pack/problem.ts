@@ -9,6 +9,7 @@ import { censusOf } from "./census.ts";
 import { Classifier, groupAlike } from "./classify.ts";
 import type { Interests } from "./label-choices.ts";
 import { selectorsOf } from "./node-rules.ts";
+import type { Effort } from "./pack.ts";
 import { sitesOf } from "./sites.ts";
 import type { Problem } from "./solver.ts";
 import { Topology } from "./topology.ts";
@@ -22,8 +23,8 @@ export interface ScheduleRequest {
   readonly without?: ReadonlySet<string>;
   /** Which nodes may take pods. The pods of the others still count in topology. */
   readonly canReceive?: (node: Node) => boolean;
-  /** `Quick` packs once; `Full`, the default, goes on to look for a cheaper plan. */
-  readonly effort?: "Quick" | "Full";
+  /** `Full` by default. */
+  readonly effort?: Effort;
 }
 
 function interestsOf(snapshot: Snapshot, samples: readonly Pod[], allowances: readonly Allowance[]): Interests {

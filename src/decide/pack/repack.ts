@@ -70,12 +70,20 @@ function repackOnce(market: Market, items: Map<Demand, Item>, old: LaunchBin[], 
   return old;
 }
 
-/**
- * Improves a plan that is on the board by packing a few of its nodes at a time afresh, until the board has done
- * `untilWork`. `values` are the pods' values at the prices for the whole plan, which tell what a node wastes.
- */
-export function repack(market: Market, plan: LaunchBin[], values: Map<Demand, number>, untilWork: number): void {
+interface Search {
+  /** The pods' values at the prices for the whole plan, which tell what a node wastes. */
+  readonly values: ReadonlyMap<Demand, number>;
+  /** False for a weight that no plan can undercut. */
+  readonly mayBeat: (weight: number) => boolean;
+  /** It ends once the board has done this much. */
+  readonly untilWork: number;
+}
+
+/** Improves a plan that is on the board by packing a few of its nodes at a time afresh. */
+export function repack(market: Market, plan: LaunchBin[], { values, mayBeat, untilWork }: Search): void {
   const { board } = market;
+  let weight = weightOf(plan);
+  if (!mayBeat(weight)) return;
   const items = new Map(market.items.map((item) => [item.demand, item]));
   const wastes = new Map<LaunchBin, number>();
   const ranked = (kept: LaunchBin[], added: LaunchBin[]): LaunchBin[] => {
@@ -97,6 +105,10 @@ export function repack(market: Market, plan: LaunchBin[], values: Map<Demand, nu
       bins.filter((bin) => !old.includes(bin)),
       better,
     );
-    if (weightOf(better) < weightOf(old) - SAME_COST) fruitless = -1;
+    const gain = weightOf(old) - weightOf(better);
+    if (gain <= SAME_COST) continue;
+    weight -= gain;
+    if (!mayBeat(weight)) return;
+    fruitless = -1;
   }
 }

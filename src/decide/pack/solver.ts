@@ -6,7 +6,7 @@ import type { Classifier } from "./classify.ts";
 import { seatCompanions } from "./companions.ts";
 import { type Demand, followsOthers, isWaiting, type Preference } from "./demand.ts";
 import { ExistingNodes } from "./existing.ts";
-import { type PackOptions, pack } from "./pack.ts";
+import { type Effort, pack } from "./pack.ts";
 import { bidsIn, canLaunchFor, type Tier, tiersOf } from "./tiers.ts";
 import { enlarge, topUp } from "./top-up.ts";
 import type { Topology } from "./topology.ts";
@@ -19,7 +19,7 @@ export interface Problem {
   /** Grows as classes give up preferences. */
   readonly demands: Demand[];
   readonly canReceive: (node: Node) => boolean;
-  readonly effort: PackOptions["effort"];
+  readonly effort: Effort;
 }
 
 /** Bounds the passes over chains of pods that each wait for the one before. */

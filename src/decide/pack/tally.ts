@@ -19,6 +19,11 @@ export interface Tally {
   /** Where left out, every node that has the key takes part. */
   readonly admits?: (host: Host) => boolean;
   readonly cells: Map<string, Cell>;
+  /** The values of `cells`. A search walks them millions of times, and a list is far quicker to walk. */
+  all: Cell[];
+  /** A fill asks about one seat many times in a row. */
+  lastSeat: Seat | undefined;
+  lastCell: Cell | null;
   /** Set for a spread, whose domains are all known at the start. */
   readonly closed: boolean;
   /** Over all domains. The running pods are in it only where an affinity reads it. */
@@ -44,7 +49,16 @@ export function domainOf(tally: Tally, host: Host): string | undefined {
 }
 
 export function cellIn(tally: Tally, domain: string): Cell {
-  return remember(tally.cells, domain, () => ({ count: 0, planned: 0 }));
+  return remember(tally.cells, domain, () => {
+    const cell = { count: 0, planned: 0 };
+    tally.all.push(cell);
+    return cell;
+  });
+}
+
+export function dropDomain(tally: Tally, domain: string): void {
+  tally.cells.delete(domain);
+  tally.all = [...tally.cells.values()];
 }
 
 function findCell(tally: Tally, { host, residents }: Seat): Cell | null {
@@ -57,10 +71,13 @@ function findCell(tally: Tally, { host, residents }: Seat): Cell | null {
 }
 
 export function cellOf(tally: Tally, seat: Seat): Cell | null {
+  if (tally.lastSeat === seat) return tally.lastCell;
   let cell = seat.cells.get(tally);
   if (cell === undefined) {
     cell = findCell(tally, seat);
     seat.cells.set(tally, cell);
   }
+  tally.lastSeat = seat;
+  tally.lastCell = cell;
   return cell;
 }

@@ -30,7 +30,20 @@ interface Aversion {
 function newTally(topologyKey: string, counts: Tally["counts"], admits?: (host: Host) => boolean): Tally {
   const perNode = topologyKey === HOSTNAME_LABEL;
   const closed = admits !== undefined;
-  return { topologyKey, perNode, counts, admits, cells: new Map(), closed, total: 0, attracts: false, anchors: false };
+  return {
+    topologyKey,
+    perNode,
+    counts,
+    admits,
+    cells: new Map(),
+    all: [],
+    lastSeat: undefined,
+    lastCell: null,
+    closed,
+    total: 0,
+    attracts: false,
+    anchors: false,
+  };
 }
 
 /** A node, and those of its pods that no longer count. */

@@ -6,7 +6,7 @@ import { interchangeableSites, spannedRules } from "./choices.ts";
 import { type Demand, isWaiting } from "./demand.ts";
 import type { Site } from "./sites.ts";
 import type { Problem, Solver } from "./solver.ts";
-import { cellIn, cellOf, domainOf, type Seat } from "./tally.ts";
+import { cellIn, cellOf, domainOf, dropDomain, type Seat } from "./tally.ts";
 
 /** Each pass adds one pod of a spread to each node, or more. */
 const MOST_PASSES = 256;
@@ -29,7 +29,7 @@ function narrowSpreads(solver: Solver, { board, topology, demands }: Problem): v
     if (!checks.has(check)) continue;
     for (const domain of vacant) {
       if (before.some((site) => domainOf(tally, site) === domain)) continue;
-      tally.cells.delete(domain);
+      dropDomain(tally, domain);
       narrowed.add(check);
       board.narrowedSpreads.add(tally);
     }
