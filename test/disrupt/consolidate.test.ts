@@ -9,8 +9,8 @@ const settled = (objects, options) => settle(snapshotOf(objects, options));
 
 test("a node that one move fills is not removed by another", () => {
   const disruption = disruptionOf([pool(), ...busy("n0", "m5.xlarge", "1"), ...busy("n1", "m5.xlarge", "1")]);
-  expect(disruption.moves).toMatchObject([{ victims: ["n1"], launches: [], placements: [{ node: "n0" }] }]);
-  expect(keptOf(disruption, "n0").reason).toBe("ExpectedPods");
+  expect(disruption.moves).toMatchObject([{ victims: ["n0"], launches: [], placements: [{ node: "n1" }] }]);
+  expect(keptOf(disruption, "n1").reason).toBe("ExpectedPods");
 });
 
 test("many wasteful nodes become few, each pod moved once, one node at a time", () => {
@@ -23,6 +23,13 @@ test("many wasteful nodes become few, each pod moved once, one node at a time", 
   expect(plan).toMatchObject({ evictions: 8, waves: 8 });
   // Where two pods share a node that exists, half of them stay where they are.
   expect(settled([pool({ types: ["m5.large"] }), ...nodes])).toMatchObject({ launches: [], evictions: 4 });
+});
+
+test("the emptiest nodes are drained into the others' gaps, where repacking all would save no more", () => {
+  const running = (name, count) => [node(name, "m5.2xlarge"), ...pods(name, count, "1", { nodeName: name })];
+  const nodes = [running("a", 5), running("b", 5), running("c", 5), running("d", 3), running("e", 3)];
+  const { moves } = disruptionOf([pool({ types: ["m5.2xlarge", "m5.4xlarge"] }), ...nodes.flat()]);
+  expect(moves).toMatchObject([{ victims: ["d", "e"], launches: [] }]);
 });
 
 test("one node becomes two of other shapes", () => {

@@ -1,8 +1,6 @@
 // Many wasteful nodes into fewer or cheaper ones, each pod moved once.
 import type { Node } from "../../model/node.ts";
 import { amountOf } from "../../model/resources.ts";
-import type { Launch } from "../../model/schedule.ts";
-import { choiceCost } from "../pack/cost.ts";
 import { floorOf, gapsOn, podsBeyond } from "./appraise.ts";
 import { type Candidate, nodesOf, type Pass } from "./pass.ts";
 import { podsToMove, sumOf } from "./pods.ts";
@@ -15,8 +13,10 @@ const MOST_PODS = 1500;
 /** A move may hold this many waves of nodes, and at least the number below. */
 const MOST_WAVES = 10;
 const FEW_NODES = 12;
-/** A node within this share of a launch's cost is as good as the launch. */
-const SAME_COST = 0.02;
+/** A quick plan ends about this far above the floor. */
+const QUICK_LOSS = 0.05;
+/** How many parts of a batch are tried as gentler moves. */
+const MOST_PARTS = 3;
 /** What a full search over many pods can be hoped to gain, and how near the floor it is not worth making. */
 const MOST_IMPROVEMENT = 0.05;
 const MANY_PODS = 100;
@@ -49,31 +49,20 @@ function nextBatch(pass: Pass, queue: readonly Candidate[]): Candidate[] {
   return batch;
 }
 
-/** The nodes that a launch would merely stand in for, fullest first. */
-function lookalikes(pass: Pass, batch: readonly Candidate[], launches: readonly Launch[]): Set<Node> {
-  const { settings } = pass.actual;
-  const fullest = nodesOf(batch).sort((a, b) => podsToMove(b).length - podsToMove(a).length);
-  const spared = new Set<Node>();
-  for (const launch of launches) {
-    const twin = fullest.find(
-      (node) =>
-        !spared.has(node) &&
-        costOfNodes(settings, [node]) <= choiceCost(settings, launch) * (1 + SAME_COST) &&
-        Object.entries(launch.requested).every(([name, amount]) => amount <= amountOf(node.allocatable, name)),
-    );
-    if (twin) spared.add(twin);
-  }
-  return spared;
+type IsHome = (node: Node) => boolean;
+
+/** A move that pays, and what it was planned from. */
+interface Draft extends Repack {
+  readonly isHome: IsHome;
+  /** Whether a full search could make it cheaper. */
+  readonly improvable: boolean;
 }
 
-function solve(
-  pass: Pass,
-  batch: readonly Candidate[],
-  isHome: (node: Node) => boolean,
-): Repack | Set<string | undefined> {
+/** Gives the nodes whose pods have no place, where that is why there is no move. */
+function draft(pass: Pass, batch: readonly Candidate[], isHome: IsHome): Draft | Set<string | undefined> {
   const { view, actual } = pass;
   const victims = nodesOf(batch);
-  const most = costOfNodes(actual.settings, victims) - requiredSaving(pass.actual, victims);
+  const most = costOfNodes(actual.settings, victims) - requiredSaving(actual, victims);
   const beyond = podsBeyond(gapsOn(view.nodes.filter(isHome)), victims);
   const floor = beyond.length > 0 ? floorOf(view, beyond, most) : 0;
   if (beyond.length > 0 && (floor >= most || quoteFor(view, beyond) >= most)) return new Set();
@@ -82,37 +71,61 @@ function solve(
   const cost = costOfLaunches(actual.settings, quick.launches);
   const hope = beyond.length > MANY_PODS ? MOST_IMPROVEMENT : 0;
   const improvable = cost > floor * (1 + NEAR_FLOOR) && cost * (1 - hope) < most;
-  const isEnough = pass.isSketch && cost < most;
-  const plan = improvable && !isEnough ? rehome(pass, { victims, canReceive: isHome }) : quick;
+  const needsSearch = improvable && (cost >= most || quick.unschedulable.length > 0);
+  const plan = needsSearch ? rehome(pass, { victims, canReceive: isHome }) : quick;
   const verdict = judge(actual, victims, plan);
   if ("problem" in verdict)
     return new Set(verdict.reason === "NoPlace" ? plan.unschedulable.map(({ pod }) => pod.nodeName) : []);
-  return { ...verdict, batch };
+  return { ...verdict, batch, isHome, improvable: improvable && !needsSearch };
 }
 
-/** Filling a node beats launching its twin, unless the twin packs so much better that it pays for the evictions. */
-function spareLookalikes(pass: Pass, repack: Repack, isHome: (node: Node) => boolean): Repack {
-  const spared = lookalikes(pass, repack.batch, repack.launches);
-  const rest = repack.batch.filter(({ node }) => !spared.has(node));
-  if (pass.isSketch || spared.size === 0 || rest.length === 0) return repack;
-  const gentler = solve(pass, rest, (node) => spared.has(node) || isHome(node));
-  if (gentler instanceof Set) return repack;
-  const forgone = repack.savingPerHour - gentler.savingPerHour;
-  return forgone < requiredSaving(pass.actual, [...spared]) / 2 ? gentler : repack;
+function polish(pass: Pass, rough: Draft): Repack {
+  if (pass.isSketch || !rough.improvable) return rough;
+  const victims = nodesOf(rough.batch);
+  const verdict = judge(pass.actual, victims, rehome(pass, { victims, canReceive: rough.isHome }));
+  return "problem" in verdict ? rough : { ...verdict, batch: rough.batch };
+}
+
+/**
+ * Draining the most wasteful nodes into the gaps of the others often saves nearly as much as repacking all, with a
+ * fraction of the evictions. So the others move too only if that adds the saving that any move of theirs would need.
+ */
+function gentlest(pass: Pass, whole: Draft): Draft {
+  if (pass.isSketch) return whole;
+  const { view, actual } = pass;
+  const net = ({ savingPerHour, batch }: Repack): number => savingPerHour - requiredSaving(actual, nodesOf(batch));
+  const parts: { batch: readonly Candidate[]; isHome: IsHome; promise: number }[] = [];
+  for (let count = 1; count < whole.batch.length; count += Math.ceil(count / 4)) {
+    const batch = whole.batch.slice(0, count);
+    const spared = new Set(nodesOf(whole.batch.slice(count)));
+    const isHome = (node: Node): boolean => spared.has(node) || whole.isHome(node);
+    const victims = nodesOf(batch);
+    const most = costOfNodes(actual.settings, victims) - requiredSaving(actual, victims);
+    const beyond = podsBeyond(gapsOn(view.nodes.filter(isHome)), victims);
+    const floor = beyond.length > 0 ? floorOf(view, beyond, most) : 0;
+    parts.push({ batch, isHome, promise: most - floor * (1 + QUICK_LOSS) });
+  }
+  let best = whole;
+  for (const { batch, isHome, promise } of parts.sort((a, b) => b.promise - a.promise).slice(0, MOST_PARTS)) {
+    if (promise <= net(best)) break;
+    const part = draft(pass, batch, isHome);
+    if (!(part instanceof Set) && net(part) > net(best)) best = part;
+  }
+  return best;
 }
 
 /** The best move for the head of the queue, and the nodes that were tried for it. */
 export function repackNext(
   pass: Pass,
   queue: readonly Candidate[],
-  isHome: (node: Node) => boolean,
+  isHome: IsHome,
 ): { tried: readonly Candidate[]; repack?: Repack } {
   const tried = nextBatch(pass, queue);
   const rank = new Map(queue.map((each, index) => [each, index]));
   let batch = tried.toSorted((a, b) => (rank.get(a) ?? 0) - (rank.get(b) ?? 0));
   while (batch.length > 1 && pass.hasWorkLeft) {
-    const outcome = solve(pass, batch, isHome);
-    if (!(outcome instanceof Set)) return { tried, repack: spareLookalikes(pass, outcome, isHome) };
+    const outcome = draft(pass, batch, isHome);
+    if (!(outcome instanceof Set)) return { tried, repack: polish(pass, gentlest(pass, outcome)) };
     const movable = batch.filter(({ node }) => !outcome.has(node.name));
     batch = movable.length < batch.length ? movable : batch.slice(0, Math.ceil(batch.length / 2));
   }
@@ -120,11 +133,7 @@ export function repackNext(
 }
 
 /** A move for all of these nodes, or none. */
-export function repackWhole(
-  pass: Pass,
-  batch: readonly Candidate[],
-  isHome: (node: Node) => boolean,
-): Repack | undefined {
-  const outcome = solve(pass, batch, isHome);
-  return outcome instanceof Set ? undefined : outcome;
+export function repackWhole(pass: Pass, batch: readonly Candidate[], isHome: IsHome): Repack | undefined {
+  const outcome = draft(pass, batch, isHome);
+  return outcome instanceof Set ? undefined : polish(pass, outcome);
 }
