@@ -1,4 +1,5 @@
 import { decideDisruption } from "../../../decide/decide.ts";
+import { allowancesOf } from "../../../decide/limit/allowances.ts";
 import type { Disruption, Kept } from "../../../model/move.ts";
 import { type MoveRecord, movesUnderWay } from "../../../model/move-record.ts";
 import type { Snapshot } from "../../../model/snapshot.ts";
@@ -44,7 +45,8 @@ export function moveLoop(context: Context): Promise<void> {
     const { millis, factor } = moving && last.leftWork ? SHORT_PAUSE : PAUSE;
     const restedAt = last.endedAtMillis + Math.max(millis, factor * last.tookMillis);
     const revisitAt = Math.max(last.revisitAtMillis, last.endedAtMillis + Math.max(1000, last.tookMillis));
-    return changed ? Math.min(restedAt, revisitAt) : revisitAt;
+    // A decision that is due soon anyway serves the change too.
+    return changed && restedAt + millis / 2 < revisitAt ? restedAt : revisitAt;
   }
 
   /** One failure stops nothing else. Gives the time by which to look again. */
@@ -134,8 +136,10 @@ export function moveLoop(context: Context): Promise<void> {
 }
 
 /** Whether more could start as soon as a move frees a budget or a slot. */
-function leavesWork({ pending }: Snapshot, { leaving, kept }: Disruption): boolean {
-  return pending.length + leaving.length > 0 || kept.some(({ reason }) => reason === "Budget");
+function leavesWork(snapshot: Snapshot, { leaving, kept }: Disruption): boolean {
+  if (snapshot.pending.length > 0 && allowancesOf(snapshot).length > 0) return true;
+  const wanted = new Set(leaving);
+  return kept.some(({ node, reason }) => reason === "Budget" || (reason !== "NoSaving" && wanted.has(node)));
 }
 
 /** Without a NodeClaim there is nowhere to record a move. */
