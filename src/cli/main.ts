@@ -14,6 +14,7 @@ import * as doctor from "./doctor.ts";
 import * as explain from "./explain.ts";
 import { EXIT } from "./output.ts";
 import * as plan from "./plan.ts";
+import { followLauncher, gainsByRelaunch, relaunch } from "./relaunch.ts";
 import * as render from "./render.ts";
 import * as run from "./run.ts";
 import * as simulate from "./simulate.ts";
@@ -61,7 +62,8 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 process.stderr.on("error", () => undefined);
 
 try {
-  await createProgram().parseAsync();
+  followLauncher();
+  await (gainsByRelaunch() ? relaunch() : createProgram().parseAsync());
 } catch (error) {
   process.exitCode = await report(error);
 }
