@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { extend } from "./extend.ts";
-import { remember } from "./memo.ts";
+import { remember, rememberFew } from "./memo.ts";
 import type { Move, RemovalReason } from "./move.ts";
 import type { Node } from "./node.ts";
 import type { Pod } from "./pod.ts";
-import { labelOf } from "./requirements.ts";
+import { type Labels, labelOf } from "./requirements.ts";
 
 /**
  * On every node that takes part in a move. Each holds only its own part, so a value stays small, one write changes a
@@ -97,12 +97,15 @@ export function parseMovePart(text: string): MovePart | undefined {
   }
 }
 
-const parsedParts = new WeakMap<object, MovePart | null>();
+const partsByAnnotations = new WeakMap<object, MovePart | null>();
+/** A node in a move changes often, and its part seldom. */
+const partsByText = new Map<string, MovePart | null>();
 
-export function movePartOf({ annotations }: Node): MovePart | undefined {
-  const text = annotations[MOVE_ANNOTATION];
-  if (text === undefined) return undefined;
-  return remember(parsedParts, annotations, () => parseMovePart(text) ?? null) ?? undefined;
+export function movePartOf({ annotations }: { readonly annotations?: Labels }): MovePart | undefined {
+  const text = annotations?.[MOVE_ANNOTATION];
+  if (!annotations || text === undefined) return undefined;
+  const parse = (): MovePart | null => rememberFew(partsByText, text, () => parseMovePart(text) ?? null);
+  return remember(partsByAnnotations, annotations, parse) ?? undefined;
 }
 
 function merged(places: readonly Place[]): Place[] {

@@ -1,4 +1,5 @@
-import type { Labels } from "./requirements.ts";
+import { INSTANCE_TYPE_LABEL } from "./names.ts";
+import { allows, type Labels, type Selector } from "./requirements.ts";
 import type { Resources } from "./resources.ts";
 
 export type CapacityType = "reserved" | "spot" | "on-demand";
@@ -47,4 +48,25 @@ export interface SoldOut {
   readonly zone?: string;
   readonly capacityType?: CapacityType;
   readonly reservationId?: string;
+}
+
+const indexes = new WeakMap<readonly InstanceType[], ReadonlyMap<string, InstanceType>>();
+
+export function typeNamed(types: readonly InstanceType[], name: string | undefined): InstanceType | undefined {
+  let index = indexes.get(types);
+  if (!index) {
+    index = new Map(types.map((type) => [type.name, type]));
+    indexes.set(types, index);
+  }
+  return name === undefined ? undefined : index.get(name);
+}
+
+/** Those that the requirements allow by name. A NodeClaim lists up to 60 of several hundred. */
+export function typesListedIn(types: readonly InstanceType[], requirements: Selector): readonly InstanceType[] {
+  const onType = requirements.filter(({ key }) => key === INSTANCE_TYPE_LABEL);
+  const list = onType.find(({ operator }) => operator === "In");
+  const listed = list && new Set(list.values);
+  return types.filter(
+    ({ name }) => (listed?.has(name) ?? true) && onType.every((each) => each === list || allows(each, name)),
+  );
 }

@@ -1,5 +1,6 @@
 import type { Quantity, ResourceList } from "../api/core/meta.ts";
 import { scaledQuantity } from "../api/quantity.ts";
+import { remember } from "./memo.ts";
 
 /** Whole numbers: `cpu` in millicores, memory, storage and huge pages in bytes, the rest as counts. Absent means 0. */
 export type Resources = Readonly<Record<string, number>>;
@@ -21,6 +22,14 @@ export function parseResources(list: ResourceList | undefined): Resources {
   const resources: Record<string, number> = {};
   for (const [name, quantity] of Object.entries(list ?? {})) resources[name] = parseAmount(name, quantity);
   return resources;
+}
+
+const parsedLists = new WeakMap<ResourceList, Resources>();
+const NOTHING: ResourceList = {};
+
+/** As `parseResources`, for a list that many versions of an object share, or that is read again and again. */
+export function resourcesIn(list: ResourceList = NOTHING): Resources {
+  return remember(parsedLists, list, () => parseResources(list));
 }
 
 function isMeasuredInBytes(name: string): boolean {

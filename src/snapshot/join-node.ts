@@ -3,7 +3,7 @@ import { durationMillis } from "../api/duration.ts";
 import * as names from "../api/names.ts";
 import { extend } from "../model/extend.ts";
 import { type Claim, type Node, type NodeOwner, nodeWith } from "../model/node.ts";
-import type { InstanceType } from "../model/offering.ts";
+import { type InstanceType, typesListedIn } from "../model/offering.ts";
 import type { Pod } from "../model/pod.ts";
 import { allows, type Labels, labelOf, requirementOf } from "../model/requirements.ts";
 import { maxResources, minResources, type Resources, sumResources } from "../model/resources.ts";
@@ -111,8 +111,9 @@ function asPlanned(
     operator === "In" && values[0] ? [[key, values[0]]] : [],
   );
   const chosen: Labels = Object.fromEntries(firstValues);
-  const candidates = types.filter((type) =>
-    requirements.every((each) => labelOf(type.labels, each.key) === undefined || allows(each, type.labels[each.key])),
+  const others = requirements.filter(({ key }) => key !== names.INSTANCE_TYPE_LABEL);
+  const candidates = typesListedIn(types, requirements).filter((type) =>
+    others.every((each) => labelOf(type.labels, each.key) === undefined || allows(each, type.labels[each.key])),
   );
   const first = candidates.find(({ name }) => name === chosen[names.INSTANCE_TYPE_LABEL]);
   return {

@@ -6,7 +6,7 @@ import type { NodeClaimObject } from "../api/node-claim.ts";
 import { extend } from "../model/extend.ts";
 import type { NodeCondition } from "../model/node.ts";
 import type { Labels } from "../model/requirements.ts";
-import { parseResources, type Resources } from "../model/resources.ts";
+import { type Resources, resourcesIn } from "../model/resources.ts";
 import { withStableKeys } from "./node-terms.ts";
 
 /** What a Node and a NodeClaim both tell. */
@@ -50,7 +50,7 @@ export function readClaim(object: NodeClaimObject): ClaimFacts {
 }
 
 function readMachine({ metadata, status }: NodeObject | NodeClaimObject, providerId: string | undefined): MachineFacts {
-  const capacity = parseResources(status?.capacity ?? status?.allocatable);
+  const capacity = resourcesIn(status?.capacity ?? status?.allocatable);
   return {
     name: metadata.name,
     providerId: providerId || undefined,
@@ -59,7 +59,7 @@ function readMachine({ metadata, status }: NodeObject | NodeClaimObject, provide
     deleting: metadata.deletionTimestamp !== undefined,
     createdAtMillis: millisOf(metadata.creationTimestamp),
     capacity,
-    allocatable: status?.allocatable ? parseResources(status.allocatable) : capacity,
+    allocatable: status?.allocatable ? resourcesIn(status.allocatable) : capacity,
     conditions: conditionsOf(status?.conditions),
   };
 }

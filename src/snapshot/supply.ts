@@ -1,19 +1,8 @@
 import { CAPACITY_TYPE_LABEL, INSTANCE_TYPE_LABEL, ZONE_LABEL } from "../api/names.ts";
 import type { NodePool } from "../model/node-pool.ts";
-import type { InstanceType, Offering, SoldOut } from "../model/offering.ts";
+import { type InstanceType, type Offering, type SoldOut, typeNamed } from "../model/offering.ts";
 import { type Labels, labelOf } from "../model/requirements.ts";
 import type { Resources } from "../model/resources.ts";
-
-const indexes = new WeakMap<readonly InstanceType[], ReadonlyMap<string, InstanceType>>();
-
-export function typeNamed(types: readonly InstanceType[], name: string | undefined): InstanceType | undefined {
-  let index = indexes.get(types);
-  if (!index) {
-    index = new Map(types.map((type) => [type.name, type]));
-    indexes.set(types, index);
-  }
-  return name === undefined ? undefined : index.get(name);
-}
 
 export function typeInAnyPool(pools: readonly NodePool[], name: string): InstanceType | undefined {
   return pools.map((pool) => typeNamed(pool.instanceTypes, name)).find((found) => found);

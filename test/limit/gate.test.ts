@@ -4,6 +4,7 @@ import { CONFIG_MAPS, NODES } from "../../src/api/core/kinds.ts";
 import { NODE_CLAIMS } from "../../src/api/node-claim.ts";
 import { CloudError } from "../../src/cloud/cloud.ts";
 import { runController } from "../../src/control/controller.ts";
+import { SlotBook } from "../../src/control/limit/slot-book.ts";
 import { sleep } from "../../src/runtime/clock.ts";
 import { condition, messagesOf, metric, started, steadyPool } from "../control/support.ts";
 import { clusterLimit, nodeClaim } from "../support/objects.ts";
@@ -248,4 +249,20 @@ test("a Node whose launch was never recorded costs no other NodeClaim its slot",
   tenon.restart();
   await world.until(() => world.ready().length === 3, MINUTE);
   expect([world.events("NotAdmitted"), world.launched.length]).toEqual([[], 3]);
+});
+
+test("the first limit of a cluster shows its count at once", async () => {
+  const { world } = await started([foreignNode("f1")]);
+  await world.advance(2 * SECOND);
+  await world.api.create(CLUSTER_LIMITS, clusterLimit(5));
+  await world.advance(2 * SECOND);
+  expect(limitStatus(world)).toMatchObject({ maxNodes: 5, nodes: 1 });
+});
+
+test("a NodeClaim that goes with no capacity on record keeps what was reserved for it", () => {
+  const published = [];
+  const book = new SlotBook({ view: { store: { observe: ({ heldSlots }) => published.push(heldSlots) } } }, undefined);
+  book.enter([{ name: "a", labels: {}, capacity: { cpu: 4000 }, replacement: false }]);
+  book.vanished({ metadata: { name: "a" }, status: { providerID: "aws:///a/i-1" } });
+  expect(published.at(-1)).toMatchObject([{ providerId: "aws:///a/i-1", capacity: { cpu: 4000 } }]);
 });

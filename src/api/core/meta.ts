@@ -106,7 +106,11 @@ export function millisOf(timestamp: string | undefined): number | undefined {
   return Number.isNaN(millis) ? undefined : millis;
 }
 
+let lastStamp = { second: Number.NaN, text: "" };
+
 /** RFC 3339 in whole seconds, as the API server stores times. */
 export function timestampOf(millis: number): string {
-  return new Date(millis).toISOString().replace(/\.\d+Z$/, "Z");
+  const second = Math.floor(millis / 1000);
+  if (second !== lastStamp.second) lastStamp = { second, text: new Date(millis).toISOString().replace(/\.\d+Z$/, "Z") };
+  return lastStamp.text;
 }

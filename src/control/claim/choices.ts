@@ -7,7 +7,7 @@ import {
   ZONE_LABEL,
 } from "../../api/names.ts";
 import type { NodeClaimObject } from "../../api/node-claim.ts";
-import type { InstanceType } from "../../model/offering.ts";
+import { type InstanceType, typesListedIn } from "../../model/offering.ts";
 import { allows, labelOf, type Requirement, requirementOf } from "../../model/requirements.ts";
 import { amountOf, parseResources } from "../../model/resources.ts";
 import type { Choice } from "../../model/schedule.ts";
@@ -25,12 +25,11 @@ export function choicesFor(context: Context, claim: NodeClaimObject, nodeClass: 
     requirementOf({ ...each, key: LABEL_ALIASES.get(each.key) ?? each.key }),
   );
   const requests = Object.entries(parseResources(claim.spec.resources?.requests));
-  const onType = requirements.filter(({ key }) => key === INSTANCE_TYPE_LABEL);
-  const choices = instanceTypesFor(context, claim, nodeClass)
-    .filter(({ name }) => onType.every((each) => allows(each, name)))
+  const others = requirements.filter(({ key }) => key !== INSTANCE_TYPE_LABEL);
+  const choices = typesListedIn(instanceTypesFor(context, claim, nodeClass), requirements)
     .filter(({ allocatable }) => requests.every(([name, amount]) => amount <= amountOf(allocatable, name)))
     .flatMap((instanceType) => instanceType.offerings.map((offering) => ({ instanceType, offering })))
-    .filter((choice) => choice.offering.available && requirements.every((each) => meets(context, choice, each)));
+    .filter((choice) => choice.offering.available && others.every((each) => meets(context, choice, each)));
 
   // Only Tenon gives the order of values a meaning.
   const isPlanned = claim.metadata.annotations?.[PLANNED_PODS_ANNOTATION] !== undefined;

@@ -4,6 +4,7 @@ import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import { driftOf } from "../../decide/disrupt/drift.ts";
 import { consolidatableAtMillis } from "../../decide/disrupt/eligibility.ts";
 import type { Node } from "../../model/node.ts";
+import type { NodePool } from "../../model/node-pool.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { concurrently } from "../concurrently.ts";
 import type { Context } from "../context.ts";
@@ -21,11 +22,18 @@ const CONSOLIDATABLE = { reason: "Consolidatable", message: "" };
 /** What the cloud last said, by NodeClaim name. */
 type CloudDrift = Map<string, string | undefined>;
 
+interface Findings {
+  readonly cloudDrift: CloudDrift;
+  /** Nodes whose conditions are right, and stay so until the node, its NodePool or the cloud's answer changes. */
+  settled: WeakMap<Node, NodePool>;
+}
+
 /** Keeps the NodeClaims' `Drifted` and `Consolidatable` conditions true to what the decisions see. */
 export async function conditionLoop(context: Context): Promise<void> {
   const { cluster, view, clock } = context;
   const cloudDrift: CloudDrift = new Map();
-  const writer = workQueue(context, { name: "conditions", reconcile: () => writeAll(context, cloudDrift) });
+  const findings: Findings = { cloudDrift, settled: new WeakMap() };
+  const writer = workQueue(context, { name: "conditions", reconcile: () => writeAll(context, findings) });
   const writeSoon = (): void => writer.addAt("", clock.nowMillis() + GATHER_MILLIS);
   const claims = cluster.cache(NODE_CLAIMS);
 
@@ -39,6 +47,7 @@ export async function conditionLoop(context: Context): Promise<void> {
       const reason = await context.cloud.drift(claim, nodeClass);
       if (!claims.get({ name }) || (cloudDrift.has(name) && cloudDrift.get(name) === reason)) return;
       cloudDrift.set(name, reason);
+      findings.settled = new WeakMap();
       writeSoon();
     });
     return nextPollMillis(context, CLOUD_CHECK_MILLIS);
@@ -46,7 +55,10 @@ export async function conditionLoop(context: Context): Promise<void> {
 
   const backoff = { firstMillis: 10_000, longestMillis: CLOUD_CHECK_MILLIS };
   const asker = workQueue(context, { name: "drift", backoff, reconcile: askCloud });
-  watch(context, EC2_NODE_CLASSES, () => asker.addAt("", clock.nowMillis() + GATHER_MILLIS));
+  watch(context, EC2_NODE_CLASSES, () => {
+    findings.settled = new WeakMap();
+    asker.addAt("", clock.nowMillis() + GATHER_MILLIS);
+  });
   watch(context, NODE_CLAIMS, (after, before) => {
     if (before && !after) cloudDrift.delete(before.metadata.name);
   });
@@ -55,22 +67,26 @@ export async function conditionLoop(context: Context): Promise<void> {
   await Promise.all([writer.done, asker.done]);
 }
 
-async function writeAll(context: Context, cloudDrift: CloudDrift): Promise<number> {
+async function writeAll(context: Context, { cloudDrift, settled }: Findings): Promise<number> {
   const snapshot = context.view.snapshot();
   const pools = new Map(snapshot.nodePools.map((pool) => [pool.name, pool]));
   const writes: (() => Promise<unknown>)[] = [];
   let nextMillis = Number.POSITIVE_INFINITY;
   for (const node of snapshot.nodes) {
-    const claim = claimOf(context, node);
     const pool = node.owner.kind === "NodePool" ? pools.get(node.owner.name) : undefined;
-    if (!isLive(claim) || !pool || !claim.status?.providerID) continue;
+    if (!pool || settled.get(node) === pool) continue;
+    const claim = claimOf(context, node);
+    if (!isLive(claim) || !claim.status?.providerID) continue;
     const quietAt = node.phase === "Starting" ? Number.POSITIVE_INFINITY : consolidatableAtMillis(pool, node);
     if (quietAt > snapshot.nowMillis) nextMillis = Math.min(nextMillis, quietAt);
     const drift = driftNow(context, snapshot, node, claim, cloudDrift);
     const quiet = quietAt <= snapshot.nowMillis ? CONSOLIDATABLE : undefined;
     const { conditions } = claim.status;
     const driftIsKnown = drift?.reason === conditionOf(conditions, "Drifted")?.reason;
-    if (driftIsKnown && quiet?.reason === conditionOf(conditions, "Consolidatable")?.reason) continue;
+    if (driftIsKnown && quiet?.reason === conditionOf(conditions, "Consolidatable")?.reason) {
+      if (quiet || quietAt === Number.POSITIVE_INFINITY) settled.set(node, pool);
+      continue;
+    }
     const wanted = new Map(Object.entries({ Drifted: drift, Consolidatable: quiet }));
     const set = [...wanted].flatMap(([type, each]): ConditionChange[] =>
       each ? [{ type, status: "True", ...each }] : [],

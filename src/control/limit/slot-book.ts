@@ -80,7 +80,7 @@ export class SlotBook {
   async save(): Promise<void> {
     const names = [...this.#slots.keys()];
     const quotaKeys = this.#context.view
-      .snapshot()
+      .setup()
       .capacityQuotas.flatMap(({ selector }) => selector.map(({ key }) => key));
     for (const name of names) this.#written.add(name);
     this.#inStep = false;
@@ -152,7 +152,7 @@ export class SlotBook {
   }
 
   #slotOfInstance({ providerId, nodePool, instanceType, zone, capacityType }: Instance): Slot {
-    const type = typeInAnyPool(this.#context.view.snapshot().nodePools, instanceType);
+    const type = typeInAnyPool(this.#context.view.setup().nodePools, instanceType);
     const where = { [INSTANCE_TYPE_LABEL]: instanceType, [ZONE_LABEL]: zone, [CAPACITY_TYPE_LABEL]: capacityType };
     const labels = { ...type?.labels, ...where, [NODE_POOL_LABEL]: nodePool };
     return { name: providerId, providerId, labels, capacity: type?.capacity ?? {}, replacement: false };

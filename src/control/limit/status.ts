@@ -11,6 +11,8 @@ import { type ConditionChange, update, withConditions } from "../writes.ts";
 import type { Surroundings } from "./slot-book.ts";
 
 const PAUSE_MILLIS = 1000;
+/** Without a limit, the count is only a metric. */
+const UNLIMITED_PAUSE_MILLIS = 15_000;
 const MIRROR_NAME = "effective";
 
 type Problems = ReadonlyMap<string, string>;
@@ -18,10 +20,14 @@ type Problems = ReadonlyMap<string, string>;
 /** Shows the limit that binds and the count, as metrics and on every ClusterLimit. Resolves after the abort. */
 export function reportLimits(context: Surroundings, problems: Problems, writes: boolean): Promise<void> {
   const { clock, log, signal, view } = context;
-  const reconcile = async (): Promise<undefined> => {
+  let restsUntilMillis = 0;
+  const reconcile = async (): Promise<number | undefined> => {
+    const isUnlimited = view.setup().clusterLimits.length === 0;
+    if (isUnlimited && clock.nowMillis() < restsUntilMillis) return restsUntilMillis;
     const snapshot = view.snapshot();
     setGauges(context, snapshot, problems);
     if (writes) await writeStatuses(context, snapshot, problems);
+    restsUntilMillis = snapshot.clusterLimits.length === 0 ? clock.nowMillis() + UNLIMITED_PAUSE_MILLIS : 0;
     return undefined;
   };
   const queue = createWorkQueue({ name: "limit-status", clock, log, signal, reconcile });

@@ -4,7 +4,7 @@ import { EC2_NODE_CLASSES, type Ec2NodeClassObject } from "../../api/ec2-node-cl
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import { NODE_POOLS, type NodePoolObject, nodePoolSchema } from "../../api/node-pool.ts";
 import type { MergePatch } from "../../kube/api-server.ts";
-import { formatResources, parseResources, sumResources } from "../../model/resources.ts";
+import { formatResources, resourcesIn, sumResources } from "../../model/resources.ts";
 import type { PoolHealth } from "../claim/pool-health.ts";
 import type { Context } from "../context.ts";
 import { isLive, isOurs, poolNameOf } from "../ownership.ts";
@@ -60,7 +60,7 @@ function statusPatch(
   const changes = [...parts, readiness(parts), health.conditionOf(pool)];
   const conditions = withConditions(pool, changes, context.clock.nowMillis());
   const launched = claims.filter(({ status }) => status?.providerID);
-  const capacities = launched.map(({ status }) => parseResources(status?.capacity));
+  const capacities = launched.map(({ status }) => resourcesIn(status?.capacity));
   const totals = formatResources(sumResources([NO_RESOURCES, { nodes: launched.length }, ...capacities]));
   const resources = mapPatch(pool.status?.resources, totals);
   const rest = { conditions, nodes: launched.length, nodeClassObservedGeneration: nodeClass?.metadata.generation };

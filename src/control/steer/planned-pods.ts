@@ -1,6 +1,7 @@
 import { PLANNED_PODS_ANNOTATION } from "../../api/names.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
-import { MOVE_ANNOTATION, parseMovePart } from "../../model/move-record.ts";
+import { remember } from "../../model/memo.ts";
+import { movePartOf } from "../../model/move-record.ts";
 import type { Context } from "../context.ts";
 import { isLive } from "../ownership.ts";
 import { update } from "../writes.ts";
@@ -8,8 +9,12 @@ import { update } from "../writes.ts";
 /** An object's annotations may hold 256 KiB in all. A pod that does not fit in is planned again. */
 const LONGEST_LIST = 200_000;
 
-export function plannedPodsOf(claim: NodeClaimObject | undefined): string[] {
-  return claim?.metadata.annotations?.[PLANNED_PODS_ANNOTATION]?.split(",").filter(Boolean) ?? [];
+const lists = new WeakMap<object, readonly string[]>();
+
+export function plannedPodsOf(claim: NodeClaimObject | undefined): readonly string[] {
+  const annotations = claim?.metadata.annotations;
+  const list = annotations?.[PLANNED_PODS_ANNOTATION];
+  return annotations && list ? remember(lists, annotations, () => list.split(",").filter(Boolean)) : [];
 }
 
 export function joinPlannedPods(podIds: Iterable<string>): string {
@@ -19,8 +24,7 @@ export function joinPlannedPods(podIds: Iterable<string>): string {
 
 /** A replacement is kept for pods that are yet to be evicted, until its move ends. Zero for any other NodeClaim. */
 export function heldUntilMillis(claim: NodeClaimObject): number {
-  const text = claim.metadata.annotations?.[MOVE_ANNOTATION];
-  const part = text === undefined ? undefined : parseMovePart(text);
+  const part = movePartOf(claim.metadata);
   return part?.role === "Replacement" ? part.deadlineMillis : 0;
 }
 

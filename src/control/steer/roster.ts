@@ -1,5 +1,5 @@
 import { PODS } from "../../api/core/kinds.ts";
-import { keyOf, refOf } from "../../api/core/meta.ts";
+import { keyOf } from "../../api/core/meta.ts";
 import type { PodObject } from "../../api/core/pod.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import type { Context } from "../context.ts";
@@ -26,6 +26,7 @@ export interface Roster {
 export function createRoster(context: Context, onChange: (claimName: string) => void): Roster {
   const { cluster, clock } = context;
   const claimsByPod = new Map<string, string[]>();
+  const unbound = new Map<string, PodObject>();
   const extendedAt = new Map<string, number>();
   let progressMillis = clock.nowMillis();
   let caughtUp = false;
@@ -51,18 +52,17 @@ export function createRoster(context: Context, onChange: (claimName: string) => 
 
   watch(context, PODS, (after, before) => {
     const pod = after ?? before;
-    if (!pod || isUnbound(after) === isUnbound(before)) return;
+    if (!pod) return;
+    if (isUnbound(after)) unbound.set(keyOf(pod.metadata), pod);
+    else if (isUnbound(before)) unbound.delete(keyOf(pod.metadata));
+    if (isUnbound(after) === isUnbound(before)) return;
     const names = claimsByPod.get(keyOf(pod.metadata)) ?? [];
     if (names.length > 0 && after?.spec.nodeName) progressMillis = clock.nowMillis();
     for (const name of names) onChange(name);
   });
 
   return {
-    waitingFor: (claim) =>
-      plannedPodsOf(claim).flatMap((id) => {
-        const pod = cluster.cache(PODS).get(refOf(id));
-        return pod && isUnbound(pod) ? [pod] : [];
-      }),
+    waitingFor: (claim) => plannedPodsOf(claim).flatMap((id) => unbound.get(id) ?? []),
     claims: () => [...extendedAt.keys()].flatMap((name) => cluster.cache(NODE_CLAIMS).get({ name }) ?? []),
     podCount: () => claimsByPod.size,
     extendedAtMillis: (claimName) => extendedAt.get(claimName) ?? 0,

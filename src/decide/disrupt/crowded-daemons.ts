@@ -32,6 +32,7 @@ const found = new WeakMap<Node, { daemonSets: readonly DaemonSet[]; problem: str
 
 /** A clause on the DaemonSet that was added or grew, and has no room on the node. */
 export function crowdedDaemon(daemonSets: readonly DaemonSet[], node: Node): string | undefined {
+  if (daemonSets.length === 0) return undefined;
   const known = found.get(node);
   if (known?.daemonSets === daemonSets) return known.problem;
   const problem = findCrowded(daemonSets, node);

@@ -1,6 +1,7 @@
 import { INSTANCE_TYPE_LABEL } from "../../model/names.ts";
 import type { Node } from "../../model/node.ts";
 import type { NodePool } from "../../model/node-pool.ts";
+import { typeNamed } from "../../model/offering.ts";
 import { allows, describeRequirement, equalTo, labelOf } from "../../model/requirements.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { poolOf } from "./eligibility.ts";
@@ -29,7 +30,7 @@ function claimDrift(pool: NodePool, { claim }: Node): Drift | undefined {
 
 function labelDrift(pool: NodePool, node: Node): Drift | undefined {
   const typeName = labelOf(node.labels, INSTANCE_TYPE_LABEL);
-  const type = pool.instanceTypes.find(({ name }) => name === typeName);
+  const type = typeNamed(pool.instanceTypes, typeName);
   // Without a hash to compare, the template's labels are the only trace of it.
   const requirements = node.claim ? pool.requirements : [...pool.requirements, ...equalTo(pool.labels)];
   for (const requirement of requirements) {

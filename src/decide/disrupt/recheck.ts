@@ -4,7 +4,7 @@ import type { Node } from "../../model/node.ts";
 import type { Placement } from "../../model/schedule.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { describeMisfit } from "../fit/misfit.ts";
-import { misfitsOn } from "../fit/misfits.ts";
+import { misfitsOf } from "../fit/misfits.ts";
 import { schedule } from "../schedule.ts";
 import { arrivalHold, drainHold, poolOf } from "./eligibility.ts";
 import { withoutLeavingTaints } from "./fork.ts";
@@ -63,7 +63,7 @@ function savingHold({ settings }: Snapshot, record: MoveRecord): Hold | undefine
 function lostPlace(view: Snapshot, record: MoveRecord, { pod, node }: Placement): string | undefined {
   if (record.launched.some(({ name }) => name === node)) return undefined;
   const target = view.nodes.find(({ name }) => name === node);
-  const misfit = target && misfitsOn(view, pod, target).find(({ rule }) => rule !== "TopologySpread");
+  const misfit = target && misfitsOf(view, pod, { spreads: false })(target)[0];
   return misfit && `pod ${pod.id} can no longer go to ${node}: ${describeMisfit(misfit)}`;
 }
 

@@ -16,9 +16,9 @@ import { taintMisfit } from "./taints.ts";
 import { volumeTopologyMisfit } from "./volume-topology.ts";
 
 /** As `misfitsOn`, for one pod against many nodes: the cluster's pods are read once. */
-export function misfitsOf(snapshot: Snapshot, pod: Pod): (node: Node) => Misfit[] {
+export function misfitsOf(snapshot: Snapshot, pod: Pod, { spreads = true } = {}): (node: Node) => Misfit[] {
   const topologyRules = [
-    spreadRule(snapshot.nodes, pod),
+    ...(spreads ? [spreadRule(snapshot.nodes, pod)] : []),
     podAffinityRule(snapshot, pod),
     ...podAntiAffinityRules(snapshot, pod),
   ];

@@ -38,7 +38,6 @@ export class Store {
   readonly #uids = new Set<string>();
   #version = 0;
   #created = 0;
-  #stamp = { second: Number.NaN, text: "" };
 
   /** With `freeze`, a reader that changes a shared object throws. */
   constructor(clock: Clock, { freeze = false }: { freeze?: boolean } = {}) {
@@ -51,9 +50,7 @@ export class Store {
   }
 
   timestamp(): string {
-    const second = Math.floor(this.#clock.nowMillis() / 1000);
-    if (second !== this.#stamp.second) this.#stamp = { second, text: timestampOf(second * 1000) };
-    return this.#stamp.text;
+    return timestampOf(this.#clock.nowMillis());
   }
 
   get<T extends KubeObject>(kind: Kind<T>, ref: ObjectRef): T | undefined {

@@ -50,11 +50,18 @@ export function setStatus<T extends KubeObject & { status?: unknown }>(store: St
   if (!isSame(object.status, status)) store.update({ ...object, status });
 }
 
+interface Controlled<T extends KubeObject, Dependent extends KubeObject> {
+  readonly owner: Kind<T>;
+  readonly dependent: Kind<Dependent>;
+  /** Whether an update of a dependent makes no difference to its owner. */
+  readonly ignores?: (after: Dependent, before: Dependent) => boolean;
+}
+
 /** Reconciles each object of a kind when its spec changes, or one of the dependents that it controls. */
-export function control<T extends KubeObject>(
+export function control<T extends KubeObject, Dependent extends KubeObject>(
   store: Store,
   rounds: Rounds,
-  kinds: { owner: Kind<T>; dependent: Kind },
+  kinds: Controlled<T, Dependent>,
   reconcile: (owner: T) => void,
 ): Mark {
   const mark = rounds.reconciler(store, kinds.owner, reconcile);
@@ -63,6 +70,8 @@ export function control<T extends KubeObject>(
       mark(after.metadata.namespace, after.metadata.name);
   });
   store.listen(kinds.dependent, (after, before) => {
+    const keepsOwner = after?.metadata.ownerReferences === before?.metadata.ownerReferences;
+    if (after && before && keepsOwner && kinds.ignores?.(after, before)) return;
     const dependent = (after ?? before) as KubeObject;
     const owner = controllerOf(dependent);
     if (owner?.kind === kinds.owner.kind) mark(dependent.metadata.namespace, owner.name);

@@ -9,7 +9,8 @@ import type { Rounds } from "./rounds.ts";
 const DELETION_COST_ANNOTATION = "controller.kubernetes.io/pod-deletion-cost";
 
 export function controlReplicaSets(store: Store, rounds: Rounds): void {
-  control(store, rounds, { owner: REPLICA_SETS, dependent: PODS }, (set) => reconcile(store, set));
+  const ignores = (a: PodObject, b: PodObject): boolean => isActive(a) === isActive(b) && isReady(a) === isReady(b);
+  control(store, rounds, { owner: REPLICA_SETS, dependent: PODS, ignores }, (set) => reconcile(store, set));
 }
 
 function reconcile(store: Store, set: WorkloadObject): void {

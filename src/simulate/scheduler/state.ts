@@ -3,7 +3,7 @@ import type { NodeObject, Taint } from "../../api/core/node.ts";
 import type { PodObject, Toleration } from "../../api/core/pod.ts";
 import type { PodShape, PodTerm } from "../../model/pod.ts";
 import { type Labels, selects } from "../../model/requirements.ts";
-import { amountOf, parseResources, type Resources } from "../../model/resources.ts";
+import { amountOf, type Resources, resourcesIn } from "../../model/resources.ts";
 import { readPod } from "../../snapshot/read-pod.ts";
 
 /** What scoring assumes of a pod that requests nothing, so that such pods spread too. */
@@ -55,7 +55,7 @@ export class NodeInfo {
     ].map((name) => ({ key: `node.kubernetes.io/${name}`, effect: "NoSchedule" }));
     this.labels = metadata.labels ?? {};
     this.taints = [...(spec?.taints ?? []), ...implied];
-    this.allocatable = parseResources(status?.allocatable);
+    this.allocatable = resourcesIn(status?.allocatable);
     return this;
   }
 

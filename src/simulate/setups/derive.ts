@@ -5,6 +5,7 @@ import { groupOf, isKind } from "../../api/kind.ts";
 import { NODE_POOLS } from "../../api/node-pool.ts";
 import { standIns } from "../../manifests/complete/stand-ins.ts";
 import { ofKind } from "../../manifests/kinds.ts";
+import { memoLast } from "../../model/memo.ts";
 import { blockingTaint, describeTaint } from "../../model/taints.ts";
 import { plural, sumOf } from "../../report/text.ts";
 import type { Platform } from "../../snapshot/platform.ts";
@@ -103,7 +104,8 @@ export class Rivals {
   readonly #nodePools: KubeObject[];
   readonly #nodePoolNotes: string[] = [];
   readonly #today: SizedPool[];
-  readonly #shapes: readonly MachinePoolShape[];
+  /** Slow to choose, and some set-ups have no use for them. */
+  readonly #shapes: () => readonly MachinePoolShape[];
   readonly #shapeNote: string;
 
   constructor(scenario: Scenario, platform: Platform) {
@@ -132,7 +134,7 @@ export class Rivals {
 
     // In a cluster with both, the nodes outside NodePools are only a floor, and say little of what the rest needs.
     const chooses = scenario.machinePools.length === 0 && (hasNodePools || known.length === 0);
-    this.#shapes = [...known, ...(chooses ? poolsForDemand(all, needs, platform) : [])];
+    this.#shapes = memoLast(() => [...known, ...(chooses ? poolsForDemand(all, needs, platform) : [])]);
     const origin =
       scenario.machinePools.length > 0 ? "The pools are the scenario's." : "The pools are those of the dump's nodes.";
     const chosen =
@@ -150,16 +152,16 @@ export class Rivals {
       assumptions: [
         CLUSTER_AUTOSCALER_RULES,
         this.#shapeNote,
-        ...this.#shapes.map((shape) => describe(shape, range(shape))),
+        ...this.#shapes().map((shape) => describe(shape, range(shape))),
       ],
       objects: this.#common,
-      machinePools: this.#shapes.map((shape) => evenly(shape, shape.min)),
+      machinePools: this.#shapes().map((shape) => evenly(shape, shape.min)),
       autoscaler: "ClusterAutoscaler",
     };
   }
 
   fixedPools(usage: Usage): Setup {
-    const machinePools = this.#shapes.map((shape) => {
+    const machinePools = this.#shapes().map((shape) => {
       if (shape.replicas !== undefined) return evenly(shape, shape.replicas);
       // Cluster Autoscaler may favour one of several like pools, which is no sign that today's are too small.
       const alike = this.#today.filter((pool) => areAlike(pool.shape, shape));
@@ -197,7 +199,7 @@ export class Rivals {
   }
 
   floorAndNodePools(usage: Usage): Setup {
-    const given = this.#shapes.flatMap((shape) =>
+    const given = this.#shapes().flatMap((shape) =>
       shape.floor === undefined ? [] : evenly(foreign(shape), shape.floor),
     );
     const above = this.nodePools(usage);
@@ -222,7 +224,7 @@ export class Rivals {
 
   #usualFloor(usage: Usage): SizedPool[] {
     const fewest = (shape: MachinePoolShape): number => usage.get(shape)?.fewest ?? 0;
-    const open = this.#shapes.filter((shape) => shape.taints.length === 0 && !this.kept.includes(shape));
+    const open = this.#shapes().filter((shape) => shape.taints.length === 0 && !this.kept.includes(shape));
     const [steadiest, ...others] = open.sort((a, b) => fewest(b) - fewest(a));
     if (!steadiest) return [];
     // OpenShift has a pool for each zone.

@@ -44,7 +44,7 @@ export function nextToLeave(pods: readonly PodObject[]): PodObject[] {
 
 /** Successors are bound in the order of eviction, and small ones must not take the room that a large one needs. */
 export function largestFirst(pods: readonly PodObject[]): PodObject[] {
-  const sized = pods.map((pod) => ({ pod, requests: podRequests(pod.spec) }));
+  const sized = pods.map((pod) => ({ pod, requests: pod.metadata.deletionTimestamp ? {} : podRequests(pod.spec) }));
   const by = (name: string, a: Resources, b: Resources): number => amountOf(b, name) - amountOf(a, name);
   sized.sort(({ requests: a }, { requests: b }) => by("cpu", a, b) || by("memory", a, b));
   return sized.map(({ pod }) => pod);

@@ -50,7 +50,7 @@ export function recordInstance(
   claim: NodeClaimObject,
   { providerId, instanceType }: Instance,
 ): Promise<NodeClaimObject | undefined> {
-  const type = typeInAnyPool(context.view.snapshot().nodePools, instanceType);
+  const type = typeInAnyPool(context.view.setup().nodePools, instanceType);
   const status = { providerID: providerId, ...(type && { capacity: formatResources(type.capacity) }) };
   return update(context, NODE_CLAIMS, claim, () => ({ status }), "status");
 }
