@@ -25,11 +25,10 @@ export function parseResources(list: ResourceList | undefined): Resources {
 }
 
 const parsedLists = new WeakMap<ResourceList, Resources>();
-const NOTHING: ResourceList = {};
 
 /** As `parseResources`, for a list that many versions of an object share, or that is read again and again. */
-export function resourcesIn(list: ResourceList = NOTHING): Resources {
-  return remember(parsedLists, list, () => parseResources(list));
+export function resourcesIn(list: ResourceList | undefined): Resources {
+  return list ? remember(parsedLists, list, () => parseResources(list)) : {};
 }
 
 function isMeasuredInBytes(name: string): boolean {
