@@ -4,10 +4,12 @@ import { recheckMove } from "../../src/decide/disrupt/recheck.ts";
 import { planStep } from "../../src/decide/plan.ts";
 import { settle } from "../../src/decide/settle.ts";
 import {
+  clusterLimit,
   daemonSet,
   NOW_MILLIS,
   node,
   nodeClass,
+  pod,
   podBudget,
   requirement,
   times,
@@ -237,6 +239,15 @@ describe("a DaemonSet that has no room", () => {
     ];
     const [move] = disruptionOf([pool(), ...full("n1"), daemonSet("agent", "500m")]).moves;
     expect(recheckMove(snapshotOf(recorded(objects, move)), "move")).toEqual([]);
+  });
+
+  test.each([
+    [2, []],
+    [3, ["LaunchFirst"]],
+  ])("waits until both of its replacements can start: a limit of %i gives %j", (maxNodes, orders) => {
+    const crowded = [...busy("n1", "m5.large", "950m"), pod("other-0", "950m", { nodeName: "n1" })];
+    const objects = [pool({ types: ["m5.large"] }), clusterLimit(maxNodes), ...crowded, daemonSet("agent", "100m")];
+    expect(disruptionOf(objects).moves.map(({ order }) => order)).toEqual(orders);
   });
 
   describe("in a static pool", () => {

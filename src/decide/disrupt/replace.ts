@@ -27,6 +27,8 @@ interface Outdated extends Candidate {
   readonly reason: "Drifted" | "Expired";
   /** A clause about the node. */
   readonly cause: string;
+  /** A DaemonSet has no room on it. */
+  readonly crowded?: true;
 }
 
 /** Why a node has to be replaced. `revisitAt` is told when expiry would become the cause. */
@@ -39,7 +41,7 @@ export function outdated(
   const drift = driftOf(snapshot, node);
   if (drift) return { ...candidate, reason: "Drifted", cause: `it has drifted (${drift.message})` };
   const crowded = !node.steered && crowdedDaemon(snapshot.daemonSets, node);
-  if (crowded) return { ...candidate, reason: "Drifted", cause: crowded };
+  if (crowded) return { ...candidate, reason: "Drifted", cause: crowded, crowded: true };
   const deadline = expiresAtMillis(pool, node);
   const start = deadline - Math.min(lifetimeMillis(pool, node) * EXPIRY_LEAD_SHARE, MOST_EXPIRY_LEAD_MILLIS);
   revisitAt?.(start);
@@ -110,6 +112,11 @@ function replaceOne(pass: Pass, each: Outdated): Hold | undefined {
   if (waits) return waits;
   const drained = solve(pass, [each], true);
   if ("problem" in drained) return drained;
+  // The pods that wait for the later node would take the DaemonSet's room on the first, and it would all begin again.
+  if (each.crowded && drained.launches.length > 1) {
+    const problem = `it takes ${drained.launches.length} nodes to replace it, and a ${plan.reason} lets only some start now`;
+    return { reason: plan.reason, problem, fix: "Raise the limit, or give the DaemonSet a priority class." };
+  }
   const block = drainFirstBlock(pass.actual, each.node, drained.launches);
   if (!block) accept(pass, [each], drained, "DrainFirst");
   return block;
