@@ -1,5 +1,6 @@
 // Many wasteful nodes into fewer or cheaper ones, each pod moved once.
 import type { Node } from "../../model/node.ts";
+import type { Pod } from "../../model/pod.ts";
 import { amountOf } from "../../model/resources.ts";
 import { floorOf, gapsOn, podsBeyond } from "./appraise.ts";
 import { type Candidate, nodesOf, type Pass } from "./pass.ts";
@@ -51,6 +52,24 @@ function nextBatch(pass: Pass, queue: readonly Candidate[]): Candidate[] {
 
 type IsHome = (node: Node) => boolean;
 
+/** What can be told of a batch without the packer. */
+interface Estimate {
+  readonly batch: readonly Candidate[];
+  readonly isHome: IsHome;
+  /** What its launches must cost less than. */
+  readonly most: number;
+  /** The pods that need new nodes, and the least that those could cost. */
+  readonly beyond: readonly Pod[];
+  readonly floor: number;
+}
+
+function estimate({ view, actual }: Pass, batch: readonly Candidate[], isHome: IsHome): Estimate {
+  const victims = nodesOf(batch);
+  const most = costOfNodes(actual.settings, victims) - requiredSaving(actual, victims);
+  const beyond = podsBeyond(gapsOn(view.nodes.filter(isHome)), victims);
+  return { batch, isHome, most, beyond, floor: beyond.length > 0 ? floorOf(view, beyond, most) : 0 };
+}
+
 /** A move that pays, and what it was planned from. */
 interface Draft extends Repack {
   readonly isHome: IsHome;
@@ -59,12 +78,9 @@ interface Draft extends Repack {
 }
 
 /** Gives the nodes whose pods have no place, where that is why there is no move. */
-function draft(pass: Pass, batch: readonly Candidate[], isHome: IsHome): Draft | Set<string | undefined> {
+function draft(pass: Pass, { batch, isHome, most, beyond, floor }: Estimate): Draft | Set<string | undefined> {
   const { view, actual } = pass;
   const victims = nodesOf(batch);
-  const most = costOfNodes(actual.settings, victims) - requiredSaving(actual, victims);
-  const beyond = podsBeyond(gapsOn(view.nodes.filter(isHome)), victims);
-  const floor = beyond.length > 0 ? floorOf(view, beyond, most) : 0;
   if (beyond.length > 0 && (floor >= most || quoteFor(view, beyond) >= most)) return new Set();
   // Most tries on a settled cluster fail, and a quick plan shows that for a fraction of the work.
   const quick = rehome(pass, { victims, canReceive: isHome, effort: "Quick" });
@@ -92,23 +108,17 @@ function polish(pass: Pass, rough: Draft): Repack {
  */
 function gentlest(pass: Pass, whole: Draft): Draft {
   if (pass.isSketch) return whole;
-  const { view, actual } = pass;
-  const net = ({ savingPerHour, batch }: Repack): number => savingPerHour - requiredSaving(actual, nodesOf(batch));
-  const parts: { batch: readonly Candidate[]; isHome: IsHome; promise: number }[] = [];
+  const net = ({ savingPerHour, batch }: Repack): number => savingPerHour - requiredSaving(pass.actual, nodesOf(batch));
+  const promise = ({ most, floor }: Estimate): number => most - floor * (1 + QUICK_LOSS);
+  const parts: Estimate[] = [];
   for (let count = 1; count < whole.batch.length; count += Math.ceil(count / 4)) {
-    const batch = whole.batch.slice(0, count);
     const spared = new Set(nodesOf(whole.batch.slice(count)));
-    const isHome = (node: Node): boolean => spared.has(node) || whole.isHome(node);
-    const victims = nodesOf(batch);
-    const most = costOfNodes(actual.settings, victims) - requiredSaving(actual, victims);
-    const beyond = podsBeyond(gapsOn(view.nodes.filter(isHome)), victims);
-    const floor = beyond.length > 0 ? floorOf(view, beyond, most) : 0;
-    parts.push({ batch, isHome, promise: most - floor * (1 + QUICK_LOSS) });
+    parts.push(estimate(pass, whole.batch.slice(0, count), (node) => spared.has(node) || whole.isHome(node)));
   }
   let best = whole;
-  for (const { batch, isHome, promise } of parts.sort((a, b) => b.promise - a.promise).slice(0, MOST_PARTS)) {
-    if (promise <= net(best)) break;
-    const part = draft(pass, batch, isHome);
+  for (const each of parts.sort((a, b) => promise(b) - promise(a)).slice(0, MOST_PARTS)) {
+    if (promise(each) <= net(best)) break;
+    const part = draft(pass, each);
     if (!(part instanceof Set) && net(part) > net(best)) best = part;
   }
   return best;
@@ -124,7 +134,7 @@ export function repackNext(
   const rank = new Map(queue.map((each, index) => [each, index]));
   let batch = tried.toSorted((a, b) => (rank.get(a) ?? 0) - (rank.get(b) ?? 0));
   while (batch.length > 1 && pass.hasWorkLeft) {
-    const outcome = draft(pass, batch, isHome);
+    const outcome = draft(pass, estimate(pass, batch, isHome));
     if (!(outcome instanceof Set)) return { tried, repack: polish(pass, gentlest(pass, outcome)) };
     const movable = batch.filter(({ node }) => !outcome.has(node.name));
     batch = movable.length < batch.length ? movable : batch.slice(0, Math.ceil(batch.length / 2));
@@ -134,6 +144,6 @@ export function repackNext(
 
 /** A move for all of these nodes, or none. */
 export function repackWhole(pass: Pass, batch: readonly Candidate[], isHome: IsHome): Repack | undefined {
-  const outcome = draft(pass, batch, isHome);
+  const outcome = draft(pass, estimate(pass, batch, isHome));
   return outcome instanceof Set ? undefined : polish(pass, outcome);
 }

@@ -3,13 +3,13 @@ import { EVENTS, PODS } from "../../api/core/kinds.ts";
 import { conditionOf, keyOf } from "../../api/core/meta.ts";
 import type { EventObject } from "../../api/core/misc.ts";
 import { isKind } from "../../api/kind.ts";
-import { PLANNED_PODS_ANNOTATION } from "../../api/names.ts";
 import { NODE_CLAIMS, type NodeClaimObject } from "../../api/node-claim.ts";
 import type { InstanceRecord } from "../../cloud/simulated/records.ts";
 import { runController } from "../../control/controller.ts";
+import { plannedPodsOf } from "../../control/steer/planned-pods.ts";
 import type { ApiServer } from "../../kube/api-server.ts";
 import { connectCluster } from "../../kube/connect.ts";
-import { MOVE_ANNOTATION, parseMovePart } from "../../model/move-record.ts";
+import { movePartOf } from "../../model/move-record.ts";
 import type { Settings } from "../../model/settings.ts";
 import { plural } from "../../report/text.ts";
 import type { Clock } from "../../runtime/clock.ts";
@@ -123,9 +123,8 @@ function meterInstances({ api: { store }, cloud }: SimulatedCluster, meter: Mete
 }
 
 function whyLaunched(claim: NodeClaimObject | undefined): Why {
-  const annotations = claim?.metadata.annotations ?? {};
-  const move = annotations[MOVE_ANNOTATION] ? parseMovePart(annotations[MOVE_ANNOTATION]) : undefined;
-  const pods = plural(annotations[PLANNED_PODS_ANNOTATION]?.split(",").filter(Boolean).length ?? 0, "pod");
+  const move = claim && movePartOf(claim.metadata);
+  const pods = plural(plannedPodsOf(claim).length, "pod");
   if (!move) return { reason: "PendingPods", message: `It is for ${pods} without a place.` };
   const saving = move.savingPerHour > 0 ? ` The move saves $${move.savingPerHour.toFixed(4)} an hour.` : "";
   return { reason: move.reason, message: `It takes ${pods} from nodes that are to leave.${saving}` };
